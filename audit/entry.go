@@ -92,7 +92,7 @@ const (
 // parseLink reads the fixed start of an entry, at a fraction of the cost of
 // decoding it. The seq of the result is 0 when line does not start that way.
 func parseLink(line []byte) link {
-	const maxDigits, maxPrev = 18, 64
+	const maxDigits, hexHash = 18, 64
 
 	line, ok := bytes.CutPrefix(line, []byte(seqPrefix))
 	if !ok {
@@ -105,7 +105,7 @@ func parseLink(line []byte) link {
 	}
 	line, ok = bytes.CutPrefix(line[n:], []byte(prevPrefix))
 	end := bytes.IndexByte(line, '"')
-	if !ok || end < 0 || end > maxPrev {
+	if !ok || end != 0 && end != hexHash || !bytes.HasPrefix(line[end:], []byte(`",`)) {
 		return link{}
 	}
 	return link{seq: seq, prev: line[:end], rest: line[end:]}

@@ -190,6 +190,19 @@ func TestAnyChangedByteNamesItsEntry(t *testing.T) {
 	})
 }
 
+func TestPunctuationInSeqOrPrevBlamesNoOtherEntry(t *testing.T) {
+	x := newLog(3).export()
+	for seq := 1; seq <= 3; seq++ {
+		for i := range strings.Index(x[seq], "time") {
+			for _, b := range []byte(`",0`) {
+				if line := x[seq][:i] + string(b) + x[seq][i+1:]; line != x[seq] {
+					expect(t, line, verify(join(replace(x, seq, x[seq], line))), fmt.Sprintf("edited %d", seq))
+				}
+			}
+		}
+	}
+}
+
 func TestUnusableInputIsAnError(t *testing.T) {
 	x := newLog(2).export()
 	for want, r := range map[string]io.Reader{
