@@ -1,0 +1,68 @@
+package secrets
+
+import (
+	"context"
+	"time"
+
+	"github.com/pinward/pinward/custody/internal/redacted"
+)
+
+const credentialsPath = "credentials/%s"
+
+// Credentials are what a connection needs to talk with Meta.
+type Credentials struct {
+	Connection  string // its name
+	AccessToken redacted.Text
+	AppSecret   redacted.Text
+	VerifyToken redacted.Text
+	SuppliedBy  string
+	CreatedAt   time.Time
+}
+
+type credentialsWire struct {
+	header
+	Connection  string    `json:"connection"`
+	AccessToken string    `json:"access_token"`
+	AppSecret   string    `json:"app_secret"`
+	VerifyToken string    `json:"verify_token"`
+	SuppliedBy  string    `json:"supplied_by"`
+	CreatedAt   time.Time `json:"created_at"`
+}
+
+// CreateCredentials stores c for ever. It fails if id already holds a different
+// record: to replace a token, store it under a new id.
+func (s *Store) CreateCredentials(ctx context.Context, id string, c Credentials) error {
+	path, err := pathOf(credentialsPath, id)
+	if err != nil {
+		return err
+	}
+	if err := requireText(c.AccessToken, c.AppSecret, c.VerifyToken); err != nil {
+		return err
+	}
+	return create(ctx, s.backend, path, credentialsWire{
+		header:      currentHeader,
+		Connection:  c.Connection,
+		AccessToken: c.AccessToken.Expose(),
+		AppSecret:   c.AppSecret.Expose(),
+		VerifyToken: c.VerifyToken.Expose(),
+		SuppliedBy:  c.SuppliedBy,
+		CreatedAt:   c.CreatedAt.UTC(),
+	})
+}
+
+// Credentials returns the credentials stored under id.
+func (s *Store) Credentials(ctx context.Context, id string) (Credentials, error) {
+	path, err := pathOf(credentialsPath, id)
+	if err != nil {
+		return Credentials{}, err
+	}
+	w, _, err := load[credentialsWire](ctx, s.backend, path)
+	return Credentials{
+		Connection:  w.Connection,
+		AccessToken: redacted.New(w.AccessToken),
+		AppSecret:   redacted.New(w.AppSecret),
+		VerifyToken: redacted.New(w.VerifyToken),
+		SuppliedBy:  w.SuppliedBy,
+		CreatedAt:   w.CreatedAt,
+	}, err
+}

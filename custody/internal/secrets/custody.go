@@ -1,0 +1,59 @@
+package secrets
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	numbersPath = "numbers"
+	custodyPath = numbersPath + "/%s/custody"
+)
+
+// CustodyRecord mirrors what the database knows of a number, so that the
+// secret store alone can say whose number it is and which PIN is current.
+type CustodyRecord struct {
+	Revision           int64     `json:"revision,string"` // rises with every change
+	Owner              string    `json:"owner"`
+	Team               string    `json:"team"`
+	PhoneNumberID      string    `json:"phone_number_id"`
+	WABAID             string    `json:"waba_id"`
+	DisplayPhoneNumber string    `json:"display_phone_number"`
+	Connection         string    `json:"connection"`
+	PINState           string    `json:"pin_state"`
+	Current            string    `json:"current"`    // a PIN version
+	Candidates         []string  `json:"candidates"` // versions that Meta may hold instead
+	ReleasedTo         string    `json:"released_to"`
+	UpdatedAt          time.Time `json:"updated_at"`
+}
+
+type custodyWire struct {
+	header
+	CustodyRecord
+}
+
+// PutCustody stores r, unless a record of the same or a later revision is
+// there. Writers may therefore race, repeat and run late.
+func (s *Store) PutCustody(ctx context.Context, number string, r CustodyRecord) error {
+	path, err := pathOf(custodyPath, number)
+	if err != nil {
+		return err
+	}
+	r.UpdatedAt = r.UpdatedAt.UTC()
+	return advance(ctx, s.backend, path, custodyWire{currentHeader, r}, func(w custodyWire) int64 { return w.Revision })
+}
+
+// Custody returns a number's latest custody record.
+func (s *Store) Custody(ctx context.Context, number string) (CustodyRecord, error) {
+	path, err := pathOf(custodyPath, number)
+	if err != nil {
+		return CustodyRecord{}, err
+	}
+	w, _, err := load[custodyWire](ctx, s.backend, path)
+	return w.CustodyRecord, err
+}
+
+// Numbers lists, sorted, the numbers that have a PIN, a custody record or both.
+func (s *Store) Numbers(ctx context.Context) ([]string, error) {
+	return listIDs(ctx, s.backend, numbersPath)
+}

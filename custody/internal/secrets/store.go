@@ -1,0 +1,67 @@
+// Package secrets keeps PINs, Meta tokens and signing keys, in Vault or in an
+// embedded store of encrypted files. Both hold the same JSON records at the
+// same paths:
+//
+//	numbers/<uuid>/pins/<uuid>   one PIN; written once
+//	numbers/<uuid>/custody       today's owner and PIN versions; replaced
+//	credentials/<uuid>           one Meta token; written once
+//	identity                     the store's id and signing keys; written once
+//	checkpoint                   the audit log's latest signed head; replaced
+//
+// Nothing is ever deleted. A write that returns nil is stored; one that returns
+// an error may still land, and repeating it with the same record is safe.
+//
+// A new kind of record needs a wire struct that embeds header, calls to load
+// and to create or advance, and its path in policies/vault.hcl.
+package secrets
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// Every error from this package wraps one of these, and none holds a secret.
+var (
+	// ErrNotFound means that the store answered, and has no such record.
+	ErrNotFound = errors.New("no such record in the secret store")
+	// ErrUnavailable is every other failure. The record may well exist.
+	ErrUnavailable = errors.New("secret store unavailable")
+)
+
+// errConflict means that a record is not at the version that a write expected.
+var errConflict = unavailable("the record was written by someone else")
+
+func unavailable(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", ErrUnavailable, fmt.Errorf(format, args...))
+}
+
+// backend stores versioned JSON documents. A path's first version is 1.
+type backend interface {
+	read(ctx context.Context, path string) (data []byte, version int64, err error)
+	// write stores the version after previous; 0 creates the path. It returns
+	// errConflict if the path has moved on, even if this very write moved it.
+	write(ctx context.Context, path string, data []byte, previous int64) error
+	// list names the records and folders directly under dir, which need not exist.
+	list(ctx context.Context, dir string) ([]string, error)
+	check(ctx context.Context) error
+	close()
+}
+
+// Store is a secret store. Goroutines and processes may share one.
+type Store struct {
+	kind    string
+	backend backend
+}
+
+// Kind is "vault" or "embedded".
+func (s *Store) Kind() string { return s.kind }
+
+// Check reports whether the store can be reached and is fit to keep a PIN.
+func (s *Store) Check(ctx context.Context) error { return s.backend.check(ctx) }
+
+// Close ends the store's background work and connections.
+func (s *Store) Close() error {
+	s.backend.close()
+	return nil
+}

@@ -1,0 +1,135 @@
+package secrets
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/hashicorp/vault/api"
+)
+
+// OpenVault opens the store on a KV v2 mount, and refuses a mount that could
+// lose a PIN. ctx bounds only the opening; a renewable token is renewed until
+// Close.
+func OpenVault(ctx context.Context, o VaultOptions) (*Store, error) {
+	v, err := dialVault(o)
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range []func(context.Context) error{v.startRenewal, v.checkEngine, v.check} {
+		if err := step(ctx); err != nil {
+			v.close()
+			return nil, err
+		}
+	}
+	return &Store{kind: "vault", backend: v}, nil
+}
+
+// vault keeps each record as a KV v2 secret.
+type vault struct {
+	client      *api.Client
+	transport   *http.Transport
+	mount       string
+	stopRenewal func()
+}
+
+// kvSecret is a version of a secret. A deleted or destroyed one has no data.
+type kvSecret struct {
+	Data     json.RawMessage `json:"data"`
+	Metadata struct {
+		Version   int64 `json:"version"`
+		Destroyed bool  `json:"destroyed"`
+	} `json:"metadata"`
+}
+
+func (v *vault) read(ctx context.Context, path string) ([]byte, int64, error) {
+	s, err := get[kvSecret](ctx, v, v.mount+"/data/"+path, nil)
+	switch {
+	case err != nil:
+		return nil, 0, err
+	case s.Metadata.Destroyed:
+		return nil, 0, unavailable("version %d was destroyed in Vault: restore it from a snapshot", s.Metadata.Version)
+	case len(s.Data) == 0 || string(s.Data) == "null":
+		return nil, 0, unavailable("it was deleted in Vault: run `vault kv undelete -mount=%s -versions=%d %s`", v.mount, s.Metadata.Version, path)
+	}
+	return s.Data, s.Metadata.Version, nil
+}
+
+func (v *vault) write(ctx context.Context, path string, data []byte, previous int64) error {
+	reply, err := v.client.Logical().WriteWithContext(ctx, v.mount+"/data/"+path, map[string]any{
+		"data":    json.RawMessage(data),
+		"options": map[string]int64{"cas": previous},
+	})
+	if err == nil && reply != nil && reply.Data["version"] != nil {
+		return nil
+	}
+	// The reply does not tell what happened. A lost one may hide a stored
+	// write, and under the shipped policy a second create is a plain 403.
+	if _, version, readErr := v.read(ctx, path); readErr == nil && version != previous {
+		return errConflict
+	}
+	if err == nil {
+		return v.notVault()
+	}
+	return v.explain(err)
+}
+
+func (v *vault) list(ctx context.Context, dir string) ([]string, error) {
+	type listing struct {
+		Keys []string `json:"keys"`
+	}
+	l, err := get[listing](ctx, v, v.mount+"/metadata/"+dir, url.Values{"list": {"true"}})
+	if errors.Is(err, ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	for i, key := range l.Keys {
+		l.Keys[i] = strings.TrimSuffix(key, "/")
+	}
+	return l.Keys, nil
+}
+
+func (v *vault) close() {
+	v.stopRenewal()
+	v.transport.CloseIdleConnections()
+}
+
+// get decodes the data of Vault's reply straight into a T. It returns
+// ErrNotFound only for Vault's own "no such key": a missing mount, a deleted
+// version and a proxy's error page are all a 404 too.
+func get[T any](ctx context.Context, v *vault, path string, query url.Values) (*T, error) {
+	ctx, cancel := context.WithCancel(ctx) // releases the client's timeout
+	defer cancel()
+	resp, err := v.client.Logical().ReadRawWithDataWithContext(ctx, path, query)
+	if resp != nil {
+		defer resp.Body.Close()
+	}
+	if err != nil && statusOf(err) != http.StatusNotFound {
+		return nil, v.explain(err)
+	}
+	body, readErr := io.ReadAll(resp.Body)
+	if readErr != nil {
+		return nil, v.explain(readErr)
+	}
+	var reply struct {
+		Data   *T       `json:"data"`
+		Errors []string `json:"errors"`
+	}
+	switch {
+	case json.Unmarshal(body, &reply) != nil:
+		return nil, v.notVault()
+	case reply.Data != nil:
+		return reply.Data, nil
+	case err == nil || reply.Errors == nil:
+		return nil, v.notVault()
+	case len(reply.Errors) == 0:
+		return nil, ErrNotFound
+	}
+	return nil, v.explain(err)
+}
