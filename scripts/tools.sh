@@ -1,0 +1,45 @@
+# Sourced by the other scripts. Each need_ function puts a program on PATH: the
+# machine's own, or else a pinned one that it installs into .tools/. It fails
+# when it can do neither.
+# shellcheck shell=bash
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+tools=$PWD/.tools
+
+have() { command -v "$1" >/dev/null; }
+
+# from_conda PACKAGE VERSION
+from_conda() {
+	local prefix=$tools/$1-$2 conda
+	if [[ ! -e $prefix/.installed ]]; then
+		conda=$(type -P micromamba || type -P mamba || type -P conda) || return
+		echo "Installing $1 $2 from conda-forge into .tools/" >&2
+		rm -rf "$prefix" # what an interrupted installation left
+		"$conda" create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$1=$2" >&2 || return
+		touch "$prefix/.installed"
+	fi
+	PATH=$prefix/bin:$PATH
+}
+
+need_vault() {
+	have vault || from_conda vault 2.0.1
+}
+
+# The usual places are those that internal/testenv searches.
+need_postgres() {
+	local bin
+	have initdb && have postgres && return
+	for bin in /usr/lib/postgresql/*/bin /usr/pgsql-*/bin {/opt/homebrew,/usr/local}/opt/postgresql*/bin; do
+		[[ -x $bin/initdb && -x $bin/postgres ]] && return
+	done
+	from_conda postgresql 18.6
+}
+
+# Always a pinned one, since each release finds different faults.
+need_golangci_lint() {
+	local module=github.com/golangci/golangci-lint/v2/cmd/golangci-lint version=v2.15.0
+	local bin=$tools/golangci-lint-$version
+	from_conda golangci-lint 2.12.2 && return
+	[[ -x $bin/golangci-lint ]] || GOBIN=$bin go install "$module@$version" || return
+	PATH=$bin:$PATH
+}
