@@ -108,18 +108,19 @@ func (e *Error) explainUnsent() Explanation {
 // lookup prefers a row for the very subcode to one for the code as a whole.
 func lookup(code, subcode int) (row, bool) {
 	for _, wanted := range []int{subcode, 0} {
-		for _, r := range table {
-			if slices.ContainsFunc(r.codes, func(c codeRange) bool { return c.holds(code, wanted) }) {
-				return r, true
-			}
+		if i := rowIndex(code, wanted); i >= 0 {
+			return table[i], true
 		}
 	}
 	return unlisted, false
 }
 
-func listed(code int) bool {
-	_, ok := lookup(code, 0)
-	return ok
+func listed(code, subcode int) bool { return rowIndex(code, subcode) >= 0 }
+
+func rowIndex(code, subcode int) int {
+	return slices.IndexFunc(table, func(r row) bool {
+		return slices.ContainsFunc(r.codes, func(c codeRange) bool { return c.holds(code, subcode) })
+	})
 }
 
 func explainByText(text string) (Explanation, bool) {

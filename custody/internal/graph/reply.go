@@ -24,6 +24,9 @@ func (r reply) failure() *Error {
 	if !r.body.IsObject() {
 		return r.unknown("the reply is not a JSON object")
 	}
+	if repeatsMember(r.body) {
+		return r.unknown("the reply gives one member twice")
+	}
 	reported := r.body.Get("error")
 	if reported.Type == gjson.Null {
 		if r.status/100 != 2 {
@@ -39,6 +42,17 @@ func (r reply) failure() *Error {
 		e.Code, e.Subcode, e.HasCode = 0, 0, false
 	}
 	return e
+}
+
+func repeatsMember(object gjson.Result) bool {
+	seen := map[string]bool{}
+	for key := range object.ForEach {
+		if seen[key.Str] {
+			return true
+		}
+		seen[key.Str] = true
+	}
+	return false
 }
 
 // unknown is the error for a reply that settles nothing.
@@ -73,10 +87,10 @@ func readError(v gjson.Result, clean cleaner) *Error {
 		TraceID:     clean.text(v.Get("fbtrace_id").Str),
 	}
 	// A PIN echoed as a number would be as much a leak as one in the text.
-	if code, ok := integer(v.Get("code")); ok && (listed(code) || !clean.hides(code)) {
+	if code, ok := integer(v.Get("code")); ok && (listed(code, 0) || !clean.hides(code)) {
 		e.Code, e.HasCode = code, true
 	}
-	if subcode, ok := integer(v.Get("error_subcode")); ok && !clean.hides(subcode) {
+	if subcode, ok := integer(v.Get("error_subcode")); ok && (listed(e.Code, subcode) || !clean.hides(subcode)) {
 		e.Subcode = subcode
 	}
 	return e
