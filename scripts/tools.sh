@@ -8,12 +8,17 @@ tools=$PWD/.tools
 
 have() { command -v "$1" >/dev/null; }
 
+# Succeeds when every user may enter the directory $1.
+open_to_all() {
+	[[ $1 == / ]] || { [[ -n $(find "$1" -maxdepth 0 -perm -001) ]] && open_to_all "$(dirname "$1")"; }
+}
+
 # from_conda PACKAGE VERSION
 from_conda() {
 	local prefix=$tools/$1-$2 conda
 	if [[ ! -e $prefix/.installed ]]; then
 		conda=$(type -P micromamba || type -P mamba || type -P conda) || return
-		echo "Installing $1 $2 from conda-forge into .tools/" >&2
+		echo "Installing $1 $2 from conda-forge into $tools" >&2
 		rm -rf "$prefix" # what an interrupted installation left
 		"$conda" create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$1=$2" >&2 || return
 		touch "$prefix/.installed"
@@ -32,6 +37,12 @@ need_postgres() {
 	for bin in /usr/lib/postgresql/*/bin /usr/pgsql-*/bin {/opt/homebrew,/usr/local}/opt/postgresql*/bin; do
 		[[ -x $bin/initdb && -x $bin/postgres ]] && return
 	done
+	# Under root the tests run PostgreSQL as the user nobody, who cannot reach a
+	# clone under /root, and a conda build does not work once it is moved.
+	local tools=$tools
+	if [[ $EUID -eq 0 ]] && ! open_to_all "$(pwd -P)"; then
+		tools=/var/cache/pinward
+	fi
 	from_conda postgresql 18.6
 }
 

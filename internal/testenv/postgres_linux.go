@@ -1,9 +1,8 @@
 package testenv
 
 import (
-	"io/fs"
+	"fmt"
 	"os"
-	"path/filepath"
 	"syscall"
 )
 
@@ -21,9 +20,8 @@ func (c *cluster) confine() error {
 	if err := c.handOver(c.dir); err != nil {
 		return err
 	}
-	_, err := os.Stat(filepath.Join(c.bin, "..", "conda-meta"))
-	if err == nil && c.command("initdb", "--version").Run() != nil {
-		return c.copyInstallation()
+	if err := c.command("initdb", "--version").Run(); err != nil {
+		return fmt.Errorf("PostgreSQL runs as the user nobody, who must be able to reach %s and %s: %w", c.bin, c.dir, err)
 	}
 	return nil
 }
@@ -33,21 +31,5 @@ func (c *cluster) handOver(path string) error {
 	if c.attr.Credential == nil {
 		return nil
 	}
-	return os.Lchown(path, nobody, nobody)
-}
-
-// copyInstallation brings within nobody's reach a conda environment that sits
-// where only root may look, such as a clone under /root.
-func (c *cluster) copyInstallation() error {
-	from, to := filepath.Dir(c.bin), filepath.Join(c.dir, "installation")
-	if err := os.CopyFS(to, os.DirFS(from)); err != nil {
-		return err
-	}
-	c.bin = filepath.Join(to, filepath.Base(c.bin))
-	return filepath.WalkDir(to, func(path string, _ fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		return c.handOver(path)
-	})
+	return os.Chown(path, nobody, nobody)
 }
