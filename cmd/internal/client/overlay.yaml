@@ -1,0 +1,13 @@
+overlay: 1.0.0
+info:
+  title: Go types for the client
+  version: "1"
+actions:
+  - description: In an edit, an empty member clears and an absent one stays.
+    target: $.components.schemas.EditRequest.properties[?@.type == 'string']
+    update:
+      x-go-type-skip-optional-pointer: false
+  - description: The zero time is not empty, so it would be sent.
+    target: $.paths.*.*.parameters[?@.schema.format == 'date-time']
+    update:
+      x-go-type-skip-optional-pointer: false
