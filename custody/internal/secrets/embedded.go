@@ -71,10 +71,10 @@ func (e *embedded) read(ctx context.Context, path string) ([]byte, int64, error)
 	}
 	env, ok := e.decrypt(sealed)
 	if !ok {
-		return nil, 0, unavailable("%s is damaged or was encrypted with another key: restore it from a backup", file)
+		return nil, 0, damaged("%s is damaged or was encrypted with another key: restore it from a backup", file)
 	}
 	if env.Path != path {
-		return nil, 0, unavailable("%s holds the record of %s: move it back", file, env.Path)
+		return nil, 0, damaged("%s holds the record of %s: move it back", file, env.Path)
 	}
 	return env.Data, env.Version, nil
 }

@@ -70,7 +70,7 @@ func (s *Store) PIN(ctx context.Context, number, version string) (PINRecord, err
 	}
 	pin, err := redacted.ParsePIN(w.PIN)
 	if err != nil {
-		return PINRecord{}, unavailable("%s holds no valid PIN: %w", path, err)
+		return PINRecord{}, damaged("%s holds no valid PIN: %w", path, err)
 	}
 	return PINRecord{
 		PIN:                pin,

@@ -51,7 +51,7 @@ func unreadable(path string, data []byte) error {
 	if json.Unmarshal(data, &h) == nil && h.Format > currentFormat {
 		return unavailable("%s has format %d and this Pinward reads up to %d: upgrade Pinward", path, h.Format, currentFormat)
 	}
-	return unavailable("%s is not a record that Pinward wrote: restore it from a backup", path)
+	return damaged("%s is not a record that Pinward wrote: restore it from a backup", path)
 }
 
 // create writes a record once. It succeeds when the same record is already

@@ -27,6 +27,9 @@ var (
 	ErrNotFound = errors.New("no such record in the secret store")
 	// ErrUnavailable is every other failure. The record may well exist.
 	ErrUnavailable = errors.New("secret store unavailable")
+	// ErrDamaged is the ErrUnavailable of one record in a working store: it
+	// was deleted, destroyed or corrupted, and asking again will not help.
+	ErrDamaged = fmt.Errorf("%w: a record is damaged", ErrUnavailable)
 )
 
 // errConflict means that a record is not at the version that a write expected.
@@ -34,6 +37,10 @@ var errConflict = unavailable("the record was written by someone else")
 
 func unavailable(format string, args ...any) error {
 	return fmt.Errorf("%w: %w", ErrUnavailable, fmt.Errorf(format, args...))
+}
+
+func damaged(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", ErrDamaged, fmt.Errorf(format, args...))
 }
 
 // backend stores versioned JSON documents. A path's first version is 1.

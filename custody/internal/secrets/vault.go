@@ -52,9 +52,9 @@ func (v *vault) read(ctx context.Context, path string) ([]byte, int64, error) {
 	case err != nil:
 		return nil, 0, err
 	case s.Metadata.Destroyed:
-		return nil, 0, unavailable("version %d was destroyed in Vault: restore it from a snapshot", s.Metadata.Version)
+		return nil, 0, damaged("version %d was destroyed in Vault: restore it from a snapshot", s.Metadata.Version)
 	case len(s.Data) == 0 || string(s.Data) == "null":
-		return nil, 0, unavailable("it was deleted in Vault: run `vault kv undelete -mount=%s -versions=%d %s`", v.mount, s.Metadata.Version, path)
+		return nil, 0, damaged("it was deleted in Vault: run `vault kv undelete -mount=%s -versions=%d %s`", v.mount, s.Metadata.Version, path)
 	}
 	return s.Data, s.Metadata.Version, nil
 }
