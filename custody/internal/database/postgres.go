@@ -1,0 +1,79 @@
+package database
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+)
+
+// Advisory locks: "pinward" in ASCII, and a byte for the purpose.
+const (
+	migrationLock int64 = 0x70696e77617264_01
+	serverLock    int64 = 0x70696e77617264_02
+)
+
+type postgres struct {
+	locks    *pgx.Conn // advisory locks last as long as their connection
+	listener *pgxpool.Pool
+}
+
+func openPostgres(ctx context.Context, o Options) (*DB, error) {
+	config, err := pgxpool.ParseConfig(o.URL)
+	if err != nil {
+		// The parser's message may quote the password.
+		return nil, errors.New("the database URL is not of the form postgres://user:password@host:port/name")
+	}
+	conn := config.ConnConfig
+	if conn.ConnectTimeout == 0 {
+		conn.ConnectTimeout = 5 * time.Second
+	}
+	locks, err := pgx.ConnectConfig(ctx, conn)
+	if err != nil {
+		return nil, fmt.Errorf("connect to PostgreSQL: %w", err)
+	}
+	config.MaxConns = 1
+	listener, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
+	if err != nil {
+		return nil, errors.Join(err, locks.Close(ctx))
+	}
+	// A writer that cannot get its turn says so soon, as on SQLite.
+	writer := conn.Copy()
+	writer.RuntimeParams["lock_timeout"] = "3s"
+	return &DB{
+		engine: &postgres{locks: locks, listener: listener},
+		read:   newPool(stdlib.OpenDB(*conn), 8),
+		write:  newPool(stdlib.OpenDB(*writer), 6),
+	}, nil
+}
+
+func (*postgres) dialect() goose.Dialect { return goose.DialectPostgres }
+
+func (p *postgres) exclusively(ctx context.Context, fn func() error) error {
+	if _, err := p.locks.Exec(ctx, `SELECT pg_advisory_lock($1)`, migrationLock); err != nil {
+		return err
+	}
+	failure := fn()
+	_, err := p.locks.Exec(ctx, `SELECT pg_advisory_unlock($1)`, migrationLock)
+	return errors.Join(failure, err)
+}
+
+// attend shares a lock with the other servers. Being able to hold it
+// exclusively, for a moment, shows that there are none.
+func (p *postgres) attend(ctx context.Context) (alone bool, err error) {
+	if _, err := p.locks.Exec(ctx, `SELECT pg_advisory_lock_shared($1)`, serverLock); err != nil {
+		return false, err
+	}
+	err = p.locks.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock($1)`, serverLock).Scan(&alone)
+	return alone, err
+}
+
+func (p *postgres) close() error {
+	p.listener.Close()
+	return p.locks.Close(context.Background())
+}
