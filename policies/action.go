@@ -1,0 +1,38 @@
+package policies
+
+// Action is something that a caller asks to do. Its text names it in Cedar
+// policies and in the audit log.
+type Action string
+
+// The actions on one number.
+const (
+	ViewNumber  Action = "number.view"
+	EditNumber  Action = "number.edit"
+	RemapNumber Action = "number.remap"
+	Record      Action = "pin.record"
+	Reveal      Action = "pin.reveal"
+	Rotate      Action = "pin.rotate"
+	Verify      Action = "pin.verify"
+)
+
+// The actions on the fleet as a whole.
+const (
+	// Enter is open to everyone who has signed in. It covers the calls that
+	// then ask about each number in turn, such as a list.
+	Enter           Action = "fleet.enter"
+	Enrol           Action = "number.enrol"
+	ViewConnections Action = "connection.view"
+	AddConnection   Action = "connection.add"
+	ReplaceToken    Action = "connection.replace_token"
+	CheckConnection Action = "connection.check"
+	ReadAudit       Action = "audit.read"
+	ExportAudit     Action = "audit.export"
+)
+
+// Automation is the role of a service, as opposed to a person.
+const Automation = "automation"
+
+// Roles lists the roles to which the default policy gives rights.
+func Roles() []string {
+	return []string{"admin", "auditor", Automation, "engineer", "security"}
+}

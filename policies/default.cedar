@@ -1,0 +1,55 @@
+// Pinward's default policy. Policies given with --policy are added to it.
+
+@id("everyone")
+permit (principal, action == Action::"fleet.enter", resource);
+
+@id("owner")
+permit (
+  principal,
+  action in [
+    Action::"number.view", Action::"number.edit",
+    Action::"pin.record", Action::"pin.reveal", Action::"pin.rotate", Action::"pin.verify"
+  ],
+  resource is Number
+) when { resource.owner == principal.handle };
+
+@id("every-role-sees-numbers")
+permit (principal, action == Action::"number.view", resource)
+when { principal.roles.containsAny(["admin", "auditor", "automation", "engineer", "security"]) };
+
+@id("engineer-on-own-team")
+permit (
+  principal,
+  action in [Action::"pin.record", Action::"pin.reveal", Action::"pin.verify"],
+  resource is Number
+) when { principal.roles.contains("engineer") && resource.team != "" && principal.teams.contains(resource.team) };
+
+@id("engineer-breaks-glass")
+permit (principal, action == Action::"pin.reveal", resource)
+when { principal.roles.contains("engineer") && context.break_glass };
+
+@id("security")
+permit (
+  principal,
+  action in [
+    Action::"pin.rotate", Action::"pin.verify",
+    Action::"audit.read", Action::"audit.export"
+  ],
+  resource
+) when { principal.roles.contains("security") };
+
+@id("auditor")
+permit (principal, action in [Action::"audit.read", Action::"audit.export"], resource)
+when { principal.roles.contains("auditor") };
+
+@id("admin")
+permit (
+  principal,
+  action in [
+    Action::"connection.view", Action::"connection.add", Action::"connection.replace_token", Action::"connection.check",
+    Action::"number.enrol", Action::"number.edit", Action::"number.remap",
+    Action::"pin.rotate", Action::"pin.verify",
+    Action::"audit.read", Action::"audit.export"
+  ],
+  resource
+) when { principal.roles.contains("admin") };
