@@ -1,0 +1,178 @@
+package custody
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody/internal/database"
+	"github.com/pinward/pinward/policies"
+)
+
+// Caller is who makes a call, as their verified token says, and from where.
+type Caller struct {
+	Handle string
+	// Issuer and Subject identify the caller for good. A handle is bound to
+	// them at its first sign-in.
+	Issuer  string
+	Subject string
+	Roles   []string
+	Teams   []string
+
+	RequestID string
+	Source    string
+	// IdempotencyKey, if set, makes it safe to repeat a call that creates
+	// something.
+	IdempotencyKey string
+
+	system bool
+}
+
+var system = Caller{Handle: "system", system: true}
+
+func (c Caller) principal() policies.Principal {
+	return policies.Principal{Handle: c.Handle, Roles: c.Roles, Teams: c.Teams}
+}
+
+// person is anyone with a handle. Naming an owner creates one, who is unbound
+// until they sign in. Roles and teams are those of their latest token.
+type person struct {
+	Handle     string    `db:"handle"`
+	Issuer     string    `db:"issuer"`
+	Subject    string    `db:"subject"`
+	Service    bool      `db:"service"`
+	Roles      []string  `db:"roles"`
+	Teams      []string  `db:"teams"`
+	LastSeenAt time.Time `db:"last_seen_at"`
+}
+
+var people = database.NewTable[person]("people", "handle")
+
+// findPerson returns nil for an unknown handle.
+func (v *view) findPerson(handle string) (*person, error) {
+	return people.Find(v.db, `WHERE handle = $1`, handle)
+}
+
+// name returns the person with a handle, and creates them if need be.
+func (tx *txn) name(handle string) (*person, error) {
+	p, err := tx.findPerson(handle)
+	if err != nil || p != nil {
+		return p, err
+	}
+	p = &person{Handle: handle}
+	return p, people.Insert(tx.db, p)
+}
+
+// admits refuses a caller who cannot act under p's handle.
+func (p *person) admits(c Caller) error {
+	if p != nil && p.Issuer != "" && (p.Issuer != c.Issuer || p.Subject != c.Subject) {
+		return denied(codeHandleTaken,
+			"The handle "+p.Handle+" belongs to another identity than this token's.",
+			"Sign in as you did the first time.")
+	}
+	return nil
+}
+
+// checkStanding refuses a caller whatever their token and the policy say.
+func (v *view) checkStanding() error {
+	if v.system {
+		return nil
+	}
+	p, err := v.findPerson(v.Handle)
+	if err != nil {
+		return err
+	}
+	return p.admits(v.Caller)
+}
+
+// signIn is checkStanding at the door. It also binds a new caller to their
+// handle and notes their roles, which seldom takes a write.
+func (g *gate) signIn() error {
+	if g.system {
+		return nil
+	}
+	handle, err := parseHandle("handle", g.Handle)
+	if err != nil || g.Issuer == "" || g.Subject == "" {
+		g.Handle = "(unnamed)"
+		return unauthenticated("The token names nobody whom Pinward can admit.")
+	}
+	g.Handle = handle
+	p, err := g.findPerson(handle)
+	if err != nil {
+		return err
+	}
+	if err := p.admits(g.Caller); err != nil {
+		return err
+	}
+	if p != nil && g.now.Sub(p.LastSeenAt) < time.Hour && slices.Equal(p.Roles, g.Roles) && slices.Equal(p.Teams, g.Teams) {
+		return nil
+	}
+	return g.s.write(g.ctx, &call{Caller: g.Caller, action: "person.sign_in"}, (*txn).bind)
+}
+
+func (tx *txn) bind() error {
+	p, err := tx.name(tx.Handle)
+	if err != nil {
+		return err
+	}
+	if err := p.admits(tx.Caller); err != nil {
+		return err
+	}
+	if p.Issuer == "" {
+		if err := tx.log(nil, audit.Entry{Detail: "first sign-in, as " + tx.Subject + " of " + tx.Issuer}); err != nil {
+			return err
+		}
+	}
+	p.Issuer, p.Subject, p.LastSeenAt = tx.Issuer, tx.Subject, tx.now
+	return tx.grant(p, tx.Roles, tx.Teams)
+}
+
+// grant notes what a token gives p. An owner cannot turn into a service.
+func (tx *txn) grant(p *person, roles, teams []string) error {
+	p.Roles, p.Teams, p.Service = roles, teams, slices.Contains(roles, policies.Automation)
+	if p.Service {
+		owned, err := numbers.Find(tx.db, `WHERE owner = $1 LIMIT 1`, p.Handle)
+		if err != nil {
+			return err
+		}
+		if owned != nil {
+			return denied(codeServiceAsOwner,
+				p.Handle+" owns a number, and so cannot have the role automation.",
+				"Give the service a handle of its own.")
+		}
+	}
+	return people.Update(tx.db, p)
+}
+
+// checkOwner refuses a handle that cannot own a number.
+func (v *view) checkOwner(field, handle string) error {
+	p, err := v.findPerson(handle)
+	if err != nil || p == nil {
+		return err
+	}
+	if p.Service {
+		return conflict(codeServiceAsOwner, handle+" is a service, and only a person can own a number.", "Name a person.").on(field)
+	}
+	return nil
+}
+
+// Identity is a caller as Pinward sees them.
+type Identity struct {
+	Handle  string   `json:"handle"`
+	Issuer  string   `json:"issuer"`
+	Subject string   `json:"subject"`
+	Roles   []string `json:"roles"`
+	Teams   []string `json:"teams"`
+	Service bool     `json:"service"`
+}
+
+// Whoami describes the caller.
+func (s *Service) Whoami(ctx context.Context, c Caller) (Identity, error) {
+	return enter(ctx, s, call{Caller: c, right: policies.Enter}, func(g *gate) (Identity, error) {
+		return Identity{
+			Handle: g.Handle, Issuer: g.Issuer, Subject: g.Subject,
+			Roles: orEmpty(g.Roles), Teams: orEmpty(g.Teams), Service: g.principal().Service(),
+		}, nil
+	})
+}

@@ -1,0 +1,84 @@
+package custody
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody/internal/database"
+	"github.com/pinward/pinward/custody/internal/secrets"
+)
+
+// checkpoint signs the log as it stands, and keeps the signature in the secret
+// store, out of reach of someone who holds only the database.
+//
+// It signs nothing that does not extend the checkpoint before: that would
+// launder whatever was done in between. It then returns that earlier one with
+// its error.
+func (s *Service) checkpoint(ctx context.Context) (secrets.CheckpointRecord, error) {
+	// The store is read first. Another replica may sign meanwhile, but never
+	// for more than the database then holds.
+	last, err := s.store.Checkpoint(ctx)
+	if err != nil && !errors.Is(err, secrets.ErrNotFound) {
+		return last, err
+	}
+	head, err := s.extend(s.db.Reader(ctx), last)
+	if errors.Is(err, database.ErrFailed) {
+		return last, err
+	}
+	if err != nil {
+		fault := logDiverged(err)
+		s.logFault.Store(fault)
+		return last, fault
+	}
+	s.logFault.Store(nil)
+	if head.Size == last.Size && last.Signed != "" {
+		return last, nil
+	}
+	signed, err := head.Sign(s.identity.AuditKey.Expose())
+	if err != nil {
+		return last, err
+	}
+	next := secrets.CheckpointRecord{Size: head.Size, Signed: signed}
+	return next, s.store.PutCheckpoint(ctx, next)
+}
+
+// extend returns the head of the log, if the log still holds all that last
+// was signed for.
+func (s *Service) extend(db database.Session, last secrets.CheckpointRecord) (audit.Checkpoint, error) {
+	tree, err := scanTree(db, `SELECT tree FROM audit_head`)
+	if err != nil {
+		return audit.Checkpoint{}, err
+	}
+	if tree.Size() < last.Size {
+		return audit.Checkpoint{}, fmt.Errorf("it holds %d entries, and the checkpoint is for %d", tree.Size(), last.Size)
+	}
+	head, err := storedHashes(db).Checkpoint(tree.Size())
+	if err != nil || last.Signed == "" {
+		return head, err
+	}
+	signed, err := audit.OpenCheckpoint(last.Signed, s.identity.AuditPublicKey)
+	if err != nil {
+		return head, err
+	}
+	return head, storedHashes(db).Extends(signed, head)
+}
+
+func storedHashes(db database.Session) audit.Hashes {
+	return func(seq int64) ([]byte, error) {
+		hashes, err := database.Value[[]byte](db, `SELECT hashes FROM audit_entries WHERE seq = $1`, seq)
+		if err == nil && hashes == nil {
+			err = fmt.Errorf("entry %d is missing", seq)
+		}
+		return hashes, err
+	}
+}
+
+func logDiverged(cause error) *Problem {
+	return &Problem{
+		Class: Unavailable, Code: codeLogDiverged, cause: cause,
+		Detail: "The database's audit log is not the one that was last signed for: " + cause.Error() + ".",
+		Remedy: "The database is an older copy, belongs to another installation, or has been altered. Use the right one.",
+	}
+}

@@ -1,0 +1,143 @@
+package custody
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody/internal/database"
+)
+
+const (
+	maxBatch      = 128
+	commitTimeout = 30 * time.Second
+)
+
+// txn is a call's turn in a write transaction. Its changes, entries and jobs
+// become durable together or not at all.
+type txn struct {
+	view
+	tree    audit.Tree
+	entries []*entryRow
+	jobs    []database.Job
+}
+
+// write is a call that waits for its turn.
+type write struct {
+	call *call
+	fn   func(*txn) error
+	err  error
+	done chan struct{}
+}
+
+// write returns once fn's work is durable, or has been undone. Only the gate
+// calls it.
+func (s *Service) write(ctx context.Context, c *call, fn func(*txn) error) error {
+	w := &write{call: c, fn: fn, done: make(chan struct{})}
+	select {
+	case s.writes <- w:
+		<-w.done
+		return w.err
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-s.closing:
+		return logUnavailable(errors.New("the service is closed"))
+	}
+}
+
+// commitWrites is the process's one writer. Calls that arrive during a commit
+// share the next one, so a slow disk costs latency rather than throughput, and
+// a lone call waits for nobody.
+func (s *Service) commitWrites() {
+	for {
+		select {
+		case first := <-s.writes:
+			s.commitBatch(s.gather(first))
+		case <-s.closing:
+			return
+		}
+	}
+}
+
+func (s *Service) gather(first *write) []*write {
+	batch := []*write{first}
+	for len(batch) < maxBatch {
+		select {
+		case w := <-s.writes:
+			batch = append(batch, w)
+		default:
+			return batch
+		}
+	}
+	return batch
+}
+
+func (s *Service) commitBatch(batch []*write) {
+	// No caller's context: one who hangs up must not undo the others.
+	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
+	defer cancel()
+	var entries []*entryRow
+	err := s.db.Transact(ctx, func(db database.Session) error {
+		tree, err := lockHead(db)
+		if err != nil {
+			return err
+		}
+		var jobs []database.Job
+		for _, w := range batch {
+			tx := &txn{view: view{call: w.call, s: s, db: db, now: s.now()}, tree: tree}
+			if w.err, err = db.Try(func() error { return tx.run(w.fn) }); err != nil {
+				return err
+			}
+			if w.err == nil {
+				tree, entries, jobs = tx.tree, append(entries, tx.entries...), append(jobs, tx.jobs...)
+			}
+		}
+		if err := appendEntries(db, tree, entries); err != nil {
+			return err
+		}
+		return s.queue.Add(db, jobs)
+	})
+	// The commit is above. A crash here leaves entries for PINs that nobody
+	// saw, which is the safe way round.
+	if err == nil {
+		s.metrics.logged(entries)
+	}
+	for _, w := range batch {
+		if err != nil {
+			w.err = logUnavailable(err)
+		}
+		close(w.done)
+	}
+}
+
+// run keeps one call's panic from ending the writer, and the process with it.
+func (tx *txn) run(fn func(*txn) error) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("panic: %v\n%s", r, debug.Stack())
+		}
+	}()
+	return fn(tx)
+}
+
+// log appends an entry about a number, or about the fleet if n is nil.
+func (tx *txn) log(n *number, e audit.Entry) error {
+	e = tx.stamp(n, e)
+	leaf, err := tx.tree.Append(e)
+	if err != nil {
+		return err
+	}
+	tx.entries = append(tx.entries, &entryRow{
+		Seq: leaf.Seq, At: e.Time, Actor: e.Actor, Action: e.Action, Outcome: e.Outcome, Number: e.Number,
+		Entry: leaf.Bytes, Hashes: leaf.Hashes,
+	})
+	return nil
+}
+
+// wake has a task run for the row with the given id, after the commit.
+func (tx *txn) wake(task, id string) {
+	tx.jobs = append(tx.jobs, database.Job{Task: task, ID: id})
+}

@@ -1,0 +1,251 @@
+package custody
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody/internal/database"
+	"github.com/pinward/pinward/custody/internal/graph"
+	"github.com/pinward/pinward/custody/internal/redacted"
+	"github.com/pinward/pinward/custody/internal/secrets"
+	"github.com/pinward/pinward/policies"
+)
+
+// ConnectionState is what Meta last made of a token: valid, unchecked or paused.
+type ConnectionState string
+
+const (
+	tokenValid     ConnectionState = "valid"
+	tokenUnchecked ConnectionState = "unchecked"
+	// Scheduled work leaves a paused connection alone. What a person asks for
+	// is still tried, and resumes the connection if it works.
+	tokenPaused ConnectionState = "paused"
+)
+
+// Connection is a stored Meta token. The token itself is never returned.
+type Connection struct {
+	Name          string          `json:"name" db:"name"`
+	State         ConnectionState `json:"state" db:"state"`
+	Scopes        []string        `json:"scopes" db:"scopes"`
+	MissingScopes []string        `json:"missing_scopes" db:"missing_scopes"`
+	ExpiresAt     time.Time       `json:"expires_at,omitzero" db:"expires_at"`
+	CheckedAt     time.Time       `json:"checked_at,omitzero" db:"checked_at"`
+	HasAppSecret  bool            `json:"has_app_secret" db:"has_app_secret"`
+	SuppliedBy    string          `json:"supplied_by" db:"supplied_by"`
+	CreatedAt     time.Time       `json:"created_at" db:"created_at"`
+}
+
+type connection struct {
+	Connection
+	CredentialsID string `db:"credentials_id"`
+}
+
+var connections = database.NewTable[connection]("connections", "name")
+
+// Credentials are the secrets of a connection.
+type Credentials struct {
+	AccessToken Secret `json:"access_token"`
+	// AppSecret signs calls to Meta and checks its webhooks.
+	AppSecret Secret `json:"app_secret,omitzero"`
+	// VerifyToken is what Meta sends in the webhook handshake.
+	VerifyToken Secret `json:"verify_token,omitzero"`
+}
+
+// ConnectionRequest names a new connection.
+type ConnectionRequest struct {
+	Name string `json:"name"`
+	Credentials
+}
+
+func (v *view) connection(name string) (*connection, error) {
+	name, err := parseName("connection", name)
+	if err != nil {
+		return nil, notFound("connection")
+	}
+	c, err := connections.Find(v.db, `WHERE name = $1`, name)
+	if err == nil && c == nil {
+		return nil, notFound("connection")
+	}
+	return c, err
+}
+
+// AddConnection stores a Meta token, unless Meta calls it invalid.
+func (s *Service) AddConnection(ctx context.Context, c Caller, r ConnectionRequest) (Connection, error) {
+	return enter(ctx, s, call{Caller: c, right: policies.AddConnection}, func(g *gate) (_ Connection, err error) {
+		if g.target, err = parseName("name", r.Name); err != nil {
+			return Connection{}, err
+		}
+		_, replayed, err := once(g, r, func() (string, error) { return g.target, g.addConnection(r.Credentials) })
+		if err != nil {
+			return Connection{}, err
+		}
+		added, err := g.connection(g.target)
+		if err != nil {
+			return Connection{}, err
+		}
+		if replayed {
+			stored, err := s.store.Credentials(ctx, added.CredentialsID)
+			if err != nil {
+				return Connection{}, err
+			}
+			if !stored.AccessToken.Equal(trim(r.AccessToken)) {
+				return Connection{}, keyReused()
+			}
+		}
+		return added.Connection, nil
+	})
+}
+
+func (g *gate) addConnection(credentials Credentials) error {
+	checkNew := func(v *view) error {
+		taken, err := connections.Find(v.db, `WHERE name = $1`, g.target)
+		if taken != nil {
+			return conflict(codeDuplicate, "name is that of another connection.", "Choose another, or run `pinward connection replace-token "+g.target+"`.").on("name")
+		}
+		return err
+	}
+	if err := checkNew(&g.view); err != nil {
+		return err
+	}
+	c := &connection{Connection: Connection{Name: g.target, CreatedAt: g.now}}
+	if err := g.storeCredentials(c, credentials); err != nil {
+		return err
+	}
+	return g.commit(func(tx *txn) error {
+		if err := checkNew(&tx.view); err != nil {
+			return err
+		}
+		if err := connections.Insert(tx.db, c); err != nil {
+			return err
+		}
+		if err := tx.remember(c.Name); err != nil {
+			return err
+		}
+		return tx.log(nil, audit.Entry{})
+	})
+}
+
+// ReplaceToken gives a connection a new token. An app secret or verify token
+// that is left out stays as it is.
+func (s *Service) ReplaceToken(ctx context.Context, c Caller, name string, r Credentials) (Connection, error) {
+	return enter(ctx, s, call{Caller: c, right: policies.ReplaceToken}, func(g *gate) (Connection, error) {
+		conn, old, err := s.credentials(ctx, name)
+		if err != nil {
+			return Connection{}, err
+		}
+		g.target = conn.Name
+		r.AppSecret, r.VerifyToken = cmp.Or(r.AppSecret, old.AppSecret), cmp.Or(r.VerifyToken, old.VerifyToken)
+		if err := g.storeCredentials(conn, r); err != nil {
+			return Connection{}, err
+		}
+		return conn.Connection, g.commit(func(tx *txn) error {
+			if err := connections.Update(tx.db, conn); err != nil {
+				return err
+			}
+			return tx.log(nil, audit.Entry{})
+		})
+	})
+}
+
+// storeCredentials puts a token to Meta, stores it, and points c at it.
+func (g *gate) storeCredentials(c *connection, r Credentials) error {
+	stored := secrets.Credentials{
+		Connection: c.Name, SuppliedBy: g.Handle, CreatedAt: g.now,
+		AccessToken: trim(r.AccessToken), AppSecret: trim(r.AppSecret), VerifyToken: trim(r.VerifyToken),
+	}
+	if err := checkToken(stored.AccessToken); err != nil {
+		return err
+	}
+	token, err := g.s.as(stored).Token(g.ctx)
+	if c.learn(token, err, g.now); c.State == tokenPaused {
+		return tokenRefused(err).on("access_token")
+	}
+	c.CredentialsID, c.SuppliedBy, c.HasAppSecret = newID(), g.Handle, !stored.AppSecret.IsZero()
+	return g.s.store.CreateCredentials(g.ctx, c.CredentialsID, stored)
+}
+
+func trim(s Secret) Secret { return redacted.New(strings.TrimSpace(s.Expose())) }
+
+// checkToken refuses what could not go into a header.
+func checkToken(token Secret) error {
+	if token.IsZero() || strings.ContainsFunc(token.Expose(), func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }) {
+		return invalid("access_token", "must be Meta's token alone, without spaces or line breaks")
+	}
+	return nil
+}
+
+// tokenRefused is the problem of a token that debug_token calls invalid, be it
+// by an error or, when err is nil, in its answer.
+func tokenRefused(err error) *Problem {
+	if err == nil {
+		err = &graph.Error{HasCode: true, Code: 190, Message: "debug_token says that the token is not valid"}
+	}
+	return problemOf(err)
+}
+
+// learn takes in debug_token's answer.
+func (c *connection) learn(token graph.Token, err error, now time.Time) {
+	c.State, c.Scopes, c.MissingScopes, c.ExpiresAt, c.CheckedAt = tokenPaused, []string{}, []string{}, token.ExpiresAt, now
+	switch {
+	case err == nil && token.Valid:
+		c.State, c.Scopes, c.MissingScopes = tokenValid, orEmpty(token.Scopes), orEmpty(token.MissingScopes())
+	case err != nil && kindOf(err) != graph.TokenInvalid:
+		c.State, c.CheckedAt = tokenUnchecked, time.Time{}
+	}
+}
+
+// CheckConnection asks Meta for a token's validity, scopes and expiry.
+func (s *Service) CheckConnection(ctx context.Context, c Caller, name string) (Connection, error) {
+	return enter(ctx, s, call{Caller: c, right: policies.CheckConnection}, func(g *gate) (Connection, error) {
+		asked, credentials, err := s.credentials(ctx, name)
+		if err != nil {
+			return Connection{}, err
+		}
+		g.target = asked.Name
+		token, refusal := s.as(credentials).Token(ctx)
+		if refusal != nil && kindOf(refusal) != graph.TokenInvalid {
+			return Connection{}, refusal
+		}
+		var conn *connection
+		err = g.commit(func(tx *txn) (err error) {
+			if conn, err = tx.connection(name); err != nil {
+				return err
+			}
+			if conn.CredentialsID != asked.CredentialsID {
+				return changedMeanwhile()
+			}
+			conn.learn(token, refusal, tx.now)
+			if err := connections.Update(tx.db, conn); err != nil {
+				return err
+			}
+			return tx.log(nil, audit.Entry{Detail: string(conn.State)})
+		})
+		if err != nil {
+			return Connection{}, err
+		}
+		return conn.Connection, nil
+	})
+}
+
+// Connection returns the connection with the given name.
+func (s *Service) Connection(ctx context.Context, c Caller, name string) (Connection, error) {
+	return enter(ctx, s, call{Caller: c, right: policies.ViewConnections}, func(g *gate) (Connection, error) {
+		conn, err := g.connection(name)
+		if err != nil {
+			return Connection{}, err
+		}
+		return conn.Connection, nil
+	})
+}
+
+// Connections lists the connections by name.
+func (s *Service) Connections(ctx context.Context, c Caller, p Paging) (Page[Connection], error) {
+	return enter(ctx, s, call{Caller: c, right: policies.ViewConnections}, func(g *gate) (Page[Connection], error) {
+		rows, err := listing[connection]{table: connections, column: "name", key: func(c *connection) string { return c.Name }}.page(g.db, p)
+		return show(rows, func(c *connection) Connection { return c.Connection }), err
+	})
+}

@@ -1,0 +1,141 @@
+package custody
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody/internal/plan"
+	"github.com/pinward/pinward/policies"
+)
+
+// EditRequest changes a number. A nil field stays; an empty one is cleared.
+type EditRequest struct {
+	PhoneNumberID      *string `json:"phone_number_id,omitempty"`
+	WABAID             *string `json:"waba_id,omitempty"`
+	Connection         *string `json:"connection,omitempty"`
+	DisplayPhoneNumber *string `json:"display_phone_number,omitempty"`
+	Team               *string `json:"team,omitempty"`
+
+	Reason     string `json:"reason,omitempty"`
+	BreakGlass bool   `json:"break_glass,omitempty"`
+}
+
+// apply edits n, and describes each change for the audit log.
+func (r EditRequest) apply(n *number) (changes []string, err error) {
+	for _, f := range []struct {
+		name   string
+		to, at *string
+		parse  func(field, s string) (string, error)
+	}{
+		{"phone_number_id", r.PhoneNumberID, &n.PhoneNumberID, parseMetaID},
+		{"waba_id", r.WABAID, &n.WABAID, parseMetaID},
+		{"connection", r.Connection, &n.Connection, parseTeam},
+		{"display_phone_number", r.DisplayPhoneNumber, &n.DisplayPhoneNumber, parsePhone},
+		{"team", r.Team, &n.Team, parseTeam},
+	} {
+		if f.to == nil {
+			continue
+		}
+		value, err := f.parse(f.name, *f.to)
+		if err != nil {
+			return nil, err
+		}
+		if value != *f.at {
+			changes = append(changes, fmt.Sprintf("%s %q to %q", f.name, *f.at, value))
+			*f.at = value
+		}
+	}
+	if n.Connection != "" && n.PhoneNumberID == "" {
+		return nil, invalid("phone_number_id", "is required for a number with a connection")
+	}
+	return changes, nil
+}
+
+// Edit changes what describes a number. Its owner changes by handover only.
+func (s *Service) Edit(ctx context.Context, c Caller, ref string, r EditRequest) (Number, error) {
+	edit := call{Caller: c, right: policies.EditNumber, about: byRef(ref), reason: r.Reason, breakGlass: r.BreakGlass}
+	return enter(ctx, s, edit, func(g *gate) (Number, error) {
+		checked, _, err := g.edited(r)
+		if err != nil {
+			return Number{}, err
+		}
+		if repointed(g.number, checked) {
+			if r.DisplayPhoneNumber == nil && checked.Connection != "" {
+				checked.DisplayPhoneNumber = "" // Meta knows best
+			}
+			if err := g.confirmWithMeta(checked); err != nil {
+				return Number{}, err
+			}
+			r.DisplayPhoneNumber = &checked.DisplayPhoneNumber
+		}
+		if err := g.commit(func(tx *txn) error { return tx.edit(r, checked) }); err != nil {
+			return Number{}, err
+		}
+		return g.describeAnew(g.number.ID)
+	})
+}
+
+// repointed reports whether calls to Meta go elsewhere for a than for b.
+func repointed(a, b *number) bool {
+	return a.PhoneNumberID != b.PhoneNumberID || a.Connection != b.Connection
+}
+
+// edited returns the call's number as r would leave it, if the caller may make
+// those changes.
+func (v *view) edited(r EditRequest) (*number, []string, error) {
+	before, after := v.number, new(*v.number)
+	changes, err := r.apply(after)
+	if err != nil {
+		return nil, nil, err
+	}
+	if repointed(before, after) || before.WABAID != after.WABAID {
+		if err := v.require(policies.RemapNumber, before); err != nil {
+			return nil, nil, err
+		}
+		if err := before.checkIdle(); err != nil {
+			return nil, nil, err
+		}
+		if err := v.checkMetaID(after); err != nil {
+			return nil, nil, err
+		}
+	}
+	return after, changes, v.checkNoSelfGrant(before, after)
+}
+
+// checkNoSelfGrant refuses a change that would let its own author reveal a PIN
+// that they could not before.
+func (v *view) checkNoSelfGrant(before, after *number) error {
+	if v.breakGlass || v.may(policies.Reveal, before) || !v.may(policies.Reveal, after) {
+		return nil
+	}
+	return denied(codeBreakGlassNeeded,
+		"That would let you reveal the PIN of a number that belongs to "+before.Owner+".",
+		"Have someone else do it, or in an emergency repeat it with --break-glass and a reason.")
+}
+
+// edit stores an edit. checked is the number as it was put to Meta.
+func (tx *txn) edit(r EditRequest, checked *number) error {
+	n, changes, err := tx.edited(r)
+	if err != nil || len(changes) == 0 {
+		return err
+	}
+	if repointed(n, checked) {
+		return changedMeanwhile()
+	}
+	if n.PhoneNumberID != tx.number.PhoneNumberID {
+		n.Standing.Remap(tx.now)
+		n.Serving, n.MetaStatus = plan.ServingUnknown, ""
+		if err := tx.takeMetaID(n); err != nil {
+			return err
+		}
+	}
+	if repointed(n, tx.number) && n.Connection != "" {
+		n.VerifiedName, n.Serving, n.MetaStatus, n.MetaCheckedAt = checked.VerifiedName, checked.Serving, checked.MetaStatus, checked.MetaCheckedAt
+	}
+	if err := tx.save(n); err != nil {
+		return err
+	}
+	return tx.log(n, audit.Entry{Detail: strings.Join(changes, "; ")})
+}

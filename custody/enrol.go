@@ -1,0 +1,186 @@
+package custody
+
+import (
+	"context"
+	"strings"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody/internal/database"
+	"github.com/pinward/pinward/custody/internal/graph"
+	"github.com/pinward/pinward/custody/internal/phone"
+	"github.com/pinward/pinward/custody/internal/plan"
+	"github.com/pinward/pinward/policies"
+)
+
+// EnrolRequest describes a number to take into custody. Only Owner is required.
+type EnrolRequest struct {
+	Owner              string `json:"owner"`
+	PhoneNumberID      string `json:"phone_number_id,omitempty"`
+	WABAID             string `json:"waba_id,omitempty"`
+	Connection         string `json:"connection,omitempty"`
+	DisplayPhoneNumber string `json:"display_phone_number,omitempty"`
+	Team               string `json:"team,omitempty"`
+	PIN                PIN    `json:"pin,omitzero"`
+}
+
+// Enrol takes a number into custody. With a connection, Meta must know its id
+// as a phone number's. Whoever supplies the PIN is taken to know it.
+func (s *Service) Enrol(ctx context.Context, c Caller, r EnrolRequest) (Number, error) {
+	return enter(ctx, s, call{Caller: c, right: policies.Enrol}, func(g *gate) (Number, error) {
+		id, replayed, err := once(g, r, func() (string, error) {
+			n, err := g.draft(r)
+			if err != nil {
+				return "", err
+			}
+			if err := g.confirmWithMeta(n); err != nil {
+				return "", err
+			}
+			return n.ID, g.enrol(n, r.PIN, sourceRecorded)
+		})
+		if err == nil && replayed && !r.PIN.IsZero() {
+			err = g.checkFirstPIN(id, r.PIN)
+		}
+		if err != nil {
+			return Number{}, err
+		}
+		return g.describeAnew(id)
+	})
+}
+
+// draft returns the number that r describes, if it could be enrolled now.
+func (g *gate) draft(r EnrolRequest) (*number, error) {
+	n := &number{
+		Number:   Number{ID: newID(), Serving: plan.ServingUnknown, CreatedAt: g.now},
+		Standing: plan.NewStanding(g.now),
+	}
+	var err error
+	if n.Owner, err = parseHandle("owner", r.Owner); err != nil {
+		return nil, err
+	}
+	edit := EditRequest{
+		PhoneNumberID: &r.PhoneNumberID, WABAID: &r.WABAID, Connection: &r.Connection,
+		DisplayPhoneNumber: &r.DisplayPhoneNumber, Team: &r.Team,
+	}
+	if _, err := edit.apply(n); err != nil {
+		return nil, err
+	}
+	return n, g.checkNewcomer(n)
+}
+
+func (v *view) checkNewcomer(n *number) error {
+	if err := v.checkOwner("owner", n.Owner); err != nil {
+		return err
+	}
+	return v.checkMetaID(n)
+}
+
+// checkMetaID refuses an id that another number has. One that another number
+// has given up takes break-glass: whoever owns the new row could rotate the
+// real number and read its PIN, without ever having been handed it.
+func (v *view) checkMetaID(n *number) error {
+	if n.PhoneNumberID == "" {
+		return nil
+	}
+	holder, err := database.Value[string](v.db, `SELECT number_id FROM meta_ids WHERE phone_number_id = $1`, n.PhoneNumberID)
+	if err != nil || holder == "" || holder == n.ID {
+		return err
+	}
+	other, err := v.load(holder)
+	switch {
+	case err != nil:
+		return err
+	case other.PhoneNumberID == n.PhoneNumberID:
+		return conflict(codeDuplicate, "phone_number_id is in custody already.", "See `pinward number show "+other.ID+"`.").on("phone_number_id")
+	case !v.breakGlass:
+		return denied(codeBreakGlassNeeded,
+			"phone_number_id used to belong to the number "+other.ID+", whose owner is "+other.Owner+".",
+			"Give the id back to that number, or move it with `pinward number edit --break-glass`.").on("phone_number_id")
+	}
+	return nil
+}
+
+func (tx *txn) takeMetaID(n *number) error {
+	if n.PhoneNumberID == "" {
+		return nil
+	}
+	return tx.db.Exec(`INSERT INTO meta_ids VALUES ($1, $2) ON CONFLICT (phone_number_id) DO UPDATE SET number_id = $2`, n.PhoneNumberID, n.ID)
+}
+
+// confirmWithMeta checks that n's connection can see its id as a phone number,
+// and the one that the caller means.
+func (g *gate) confirmWithMeta(n *number) error {
+	if n.Connection == "" {
+		return nil
+	}
+	meta, err := g.s.session(g.ctx, n.Connection)
+	if is(err, codeNotFound) {
+		return invalid("connection", "names no connection; see `pinward connection list`")
+	}
+	if err != nil {
+		return err
+	}
+	seen, err := meta.Number(g.ctx, n.PhoneNumberID)
+	if err != nil {
+		p := problemOf(err)
+		if kind := kindOf(err); kind == graph.UnknownID || kind == graph.WrongKindOfID {
+			p.Field = "phone_number_id"
+		}
+		p.Remedy = strings.ReplaceAll(p.Remedy, " CONNECTION", " "+n.Connection)
+		return p
+	}
+	return g.adopt(n, seen)
+}
+
+// adopt takes in what Meta says of a number that is not stored yet.
+func (v *view) adopt(n *number, seen graph.Number) error {
+	if key, _ := phone.Key(n.DisplayPhoneNumber); key != "" && key != phone.MetaKey(seen.DisplayPhoneNumber) {
+		return invalid("display_phone_number", "is not the phone number that Meta has under that id, which is "+seen.DisplayPhoneNumber)
+	}
+	n.see(seen, v.now)
+	return nil
+}
+
+// enrol stores a drafted number. A crash between the PIN and the commit leaves
+// a record in the store that nothing refers to.
+func (g *gate) enrol(n *number, pin PIN, source string) (err error) {
+	var first *version
+	if !pin.IsZero() {
+		if first, err = g.s.storePIN(g.ctx, n, pin, source, g.Handle); err != nil {
+			return err
+		}
+		n.Standing.Record(first.ID, false, g.now)
+	}
+	return g.commit(func(tx *txn) error {
+		if err := tx.checkNewcomer(n); err != nil {
+			return err
+		}
+		if _, err := tx.name(n.Owner); err != nil {
+			return err
+		}
+		tx.derive(n)
+		if err := numbers.Insert(tx.db, n); err != nil {
+			return err
+		}
+		if err := tx.takeMetaID(n); err != nil {
+			return err
+		}
+		if first != nil {
+			if err := tx.supply(first); err != nil {
+				return err
+			}
+		}
+		if err := tx.remember(n.ID); err != nil {
+			return err
+		}
+		return tx.log(n, audit.Entry{Action: string(policies.Enrol), Versions: n.Standing.Held(), Detail: "owner " + n.Owner})
+	})
+}
+
+// checkFirstPIN refuses to pass off an enrolment with another PIN as a repeat.
+func (g *gate) checkFirstPIN(numberID string, pin PIN) error {
+	first, err := versions.Get(g.db, `WHERE number_id = $1 ORDER BY id LIMIT 1`, numberID)
+	if err != nil {
+		return err
+	}
+	return g.checkSamePIN(numberID, first.ID, pin)
+}

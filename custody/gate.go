@@ -1,0 +1,169 @@
+package custody
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody/internal/database"
+	"github.com/pinward/pinward/policies"
+)
+
+// call is what someone asks of the gate.
+type call struct {
+	Caller
+	// right is what the policy is asked for. It also names the call in the
+	// audit log, unless action does.
+	right  policies.Action
+	action string
+	// about finds the number that the call concerns. It is nil for the fleet.
+	about func(*view) (*number, error)
+	// target is what else it concerns, such as a connection.
+	target     string
+	reason     string
+	breakGlass bool
+	// fingerprint is set once the call has asked to be idempotent.
+	fingerprint string
+}
+
+// view is a call's sight of the database at one moment.
+type view struct {
+	*call
+	s   *Service
+	db  database.Session
+	now time.Time
+	// number is the one that the call is about, as of that moment.
+	number *number
+}
+
+// gate is a call that the policy has let in. It can read, and reach Vault and
+// Meta; to change anything it must commit.
+type gate struct {
+	view
+	ctx context.Context
+}
+
+// enter is the one way into the service. It asks the policy, runs body, and
+// records a refusal or a failure, wherever it arose.
+func enter[T any](ctx context.Context, s *Service, c call, body func(*gate) (T, error)) (T, error) {
+	g := &gate{ctx: ctx, view: view{call: &c, s: s, db: s.db.Reader(ctx), now: s.now()}}
+	var result T
+	err := g.signIn()
+	if err == nil {
+		err = g.admit()
+	}
+	if err == nil {
+		result, err = body(g)
+	}
+	if err != nil {
+		var none T
+		return none, g.turnAway(problemOf(err))
+	}
+	return result, nil
+}
+
+// commit runs fn in a write transaction, with the entries that it logs. The
+// world has moved on since enter, so the number is read and the policy asked
+// again. fn must reach neither Vault nor Meta: every other write waits for it.
+func (g *gate) commit(fn func(*txn) error) error {
+	return g.s.write(g.ctx, g.call, func(tx *txn) error {
+		if err := tx.checkStanding(); err != nil {
+			return err
+		}
+		if err := tx.admit(); err != nil {
+			return err
+		}
+		return fn(tx)
+	})
+}
+
+// background commits Pinward's own work, which is audited as the caller
+// "system" and is subject to no policy.
+func (s *Service) background(ctx context.Context, fn func(*txn) error) error {
+	return s.write(context.WithoutCancel(ctx), &call{Caller: system}, fn)
+}
+
+func (v *view) admit() (err error) {
+	if v.about != nil {
+		if v.number, err = v.about(v); err != nil {
+			return err
+		}
+	}
+	if err := checkText("reason", v.reason, maxReason); err != nil {
+		v.reason = ""
+		return err
+	}
+	if v.breakGlass {
+		if v.principal().Service() {
+			return denied(codeForbidden, "Only a person can break the glass.", "Have a person do it, under their own name.")
+		}
+		if err := v.requireReason(); err != nil {
+			return err
+		}
+	}
+	return v.require(v.right, v.number)
+}
+
+func (v *view) requireReason() error {
+	if strings.TrimSpace(v.reason) == "" {
+		return invalid("reason", "is required, and goes into the audit log")
+	}
+	return nil
+}
+
+func (v *view) question(right policies.Action, n *number) policies.Request {
+	return policies.Request{Principal: v.principal(), Action: right, Number: n.forPolicy(), BreakGlass: v.breakGlass}
+}
+
+// may asks the policy about a number, or about the fleet if n is nil.
+func (v *view) may(right policies.Action, n *number) bool {
+	return v.system || v.s.config.Policy.Allows(v.question(right, n))
+}
+
+// require is may with a refusal that says who does have the right.
+func (v *view) require(right policies.Action, n *number) error {
+	if v.may(right, n) {
+		return nil
+	}
+	holders := v.s.config.Policy.Holders(v.question(right, n))
+	remedy := "No role has it under the policies in force; ask whoever runs Pinward."
+	if len(holders) > 0 {
+		remedy = "It belongs to " + strings.Join(holders, ", ") + "."
+	}
+	if n != nil && v.may(policies.ViewNumber, n) {
+		remedy += " The owner is " + n.Owner + "."
+	}
+	return denied(codeForbidden, fmt.Sprintf("%s lacks the right %s.", v.Handle, right), remedy)
+}
+
+// turnAway records a problem as the call's outcome. The caller gets the problem
+// even if that fails: nothing was done or shown.
+func (g *gate) turnAway(p *Problem) *Problem {
+	p = p.about(g.number)
+	if p.Code == codeLogUnavailable {
+		return p
+	}
+	err := g.s.write(context.WithoutCancel(g.ctx), g.call, func(tx *txn) error {
+		return tx.log(g.number, audit.Entry{Outcome: p.outcome(), Code: string(p.Code), Detail: p.Detail})
+	})
+	if err != nil {
+		g.s.log.ErrorContext(g.ctx, "a refusal went unrecorded", "request_id", g.RequestID, "code", p.Code, "error", err)
+	}
+	return p
+}
+
+// stamp fills in what an entry leaves open from the call.
+func (v *view) stamp(n *number, e audit.Entry) audit.Entry {
+	e.Time, e.Actor, e.RequestID, e.Source, e.BreakGlass = v.now, v.Handle, v.RequestID, v.Source, v.breakGlass
+	e.Action = cmp.Or(e.Action, v.action, string(v.right))
+	e.Outcome = cmp.Or(e.Outcome, audit.Succeeded)
+	e.Reason = cmp.Or(e.Reason, v.reason)
+	e.Target = cmp.Or(e.Target, v.target)
+	if n != nil {
+		e.Number = n.ID
+	}
+	return e
+}

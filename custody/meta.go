@@ -1,0 +1,93 @@
+package custody
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody/internal/graph"
+	"github.com/pinward/pinward/custody/internal/phone"
+	"github.com/pinward/pinward/custody/internal/plan"
+	"github.com/pinward/pinward/custody/internal/secrets"
+)
+
+// session is Meta as one token sees it.
+type session struct {
+	graph.Session
+	// via is the connection as it was when its token was read.
+	via *connection
+}
+
+func (s *Service) credentials(ctx context.Context, name string) (*connection, secrets.Credentials, error) {
+	c, err := s.look(ctx).connection(name)
+	if err != nil {
+		return nil, secrets.Credentials{}, err
+	}
+	credentials, err := s.store.Credentials(ctx, c.CredentialsID)
+	return c, credentials, err
+}
+
+func (s *Service) as(c secrets.Credentials) graph.Session {
+	return s.graph.As(graph.Credentials{Token: c.AccessToken, AppSecret: c.AppSecret})
+}
+
+func (s *Service) session(ctx context.Context, connection string) (session, error) {
+	c, credentials, err := s.credentials(ctx, connection)
+	if err != nil {
+		return session{}, err
+	}
+	return session{s.as(credentials), c}, nil
+}
+
+// noteToken pauses a connection whose token Meta has just refused, and resumes
+// one whose token has just worked. A token replaced meanwhile is left alone.
+func (tx *txn) noteToken(meta session, outcome error) error {
+	state, entry := tokenValid, audit.Entry{Action: "connection.resume"}
+	switch {
+	case kindOf(outcome) == graph.TokenInvalid:
+		state, entry = tokenPaused, audit.Entry{Action: "connection.pause", Detail: "Meta refused the token"}
+	case outcome != nil || meta.via.State != tokenPaused:
+		return nil
+	}
+	c, err := tx.connection(meta.via.Name)
+	if err != nil || c.CredentialsID != meta.via.CredentialsID || c.State == state {
+		return err
+	}
+	c.State, entry.Target = state, c.Name
+	if err := connections.Update(tx.db, c); err != nil {
+		return err
+	}
+	return tx.log(nil, entry)
+}
+
+// see takes in what Meta says of a number, apart from its PIN.
+func (n *number) see(seen graph.Number, now time.Time) {
+	if digits := phone.Digits(seen.DisplayPhoneNumber); digits != "" {
+		n.DisplayPhoneNumber = seen.DisplayPhoneNumber
+		if _, err := phone.Key(n.DisplayPhoneNumber); err != nil {
+			n.DisplayPhoneNumber = "+" + digits
+		}
+	}
+	n.VerifiedName = cmp.Or(seen.VerifiedName, n.VerifiedName)
+	n.Serving, n.MetaStatus, n.MetaCheckedAt = plan.ServingOf(seen), seen.Status, now
+}
+
+// observe takes in all that Meta says of a number, and audits a change of its
+// PIN state.
+func (tx *txn) observe(n *number, seen graph.Number) error {
+	n.see(seen, tx.now)
+	before := n.Standing.State
+	if n.Standing.Observe(seen.PINEnabled, tx.now); n.Standing.State == before {
+		return nil
+	}
+	return tx.log(n, audit.Entry{Action: "pin.observe", Detail: string(n.Standing.State) + ": " + n.Standing.How})
+}
+
+func (n *number) checkConnected() error {
+	if n.Connection == "" {
+		return conflict(codeNoConnection, "This number has no connection, so Pinward cannot reach Meta for it.",
+			"Have its provider do it, then `pinward pin record REF`; or have an admin run `pinward number edit REF --connection NAME`.")
+	}
+	return nil
+}

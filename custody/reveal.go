@@ -1,0 +1,89 @@
+package custody
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/policies"
+)
+
+// RevealRequest asks to see a number's PIN.
+type RevealRequest struct {
+	Reason string `json:"reason"`
+	// BreakGlass crosses the team boundary in an emergency.
+	BreakGlass bool `json:"break_glass,omitempty"`
+}
+
+// Revealed is a number's PIN, and every other that Meta may hold instead.
+type Revealed struct {
+	Number string
+	// PIN and Version are empty when Pinward holds only candidates.
+	PIN        PIN
+	Version    string
+	PINState   PINState
+	Candidates []Candidate
+	// AuditSeq is the entry that records this reveal.
+	AuditSeq int64
+}
+
+// Candidate is a PIN that Meta may hold in place of the current one.
+type Candidate struct {
+	PIN     PIN
+	Version string
+}
+
+// Reveal returns a number's PINs once the audit log names the caller and
+// exactly those versions.
+func (s *Service) Reveal(ctx context.Context, c Caller, ref string, r RevealRequest) (Revealed, error) {
+	reveal := call{Caller: c, right: policies.Reveal, about: byRef(ref), reason: r.Reason, breakGlass: r.BreakGlass}
+	return enter(ctx, s, reveal, func(g *gate) (revealed Revealed, err error) {
+		if err := g.requireReason(); err != nil {
+			return revealed, err
+		}
+		// A rotation may move on while the store is read.
+		for range 5 {
+			if revealed, err = g.reveal(); !is(err, codeChanged) {
+				break
+			}
+		}
+		return revealed, err
+	})
+}
+
+func (g *gate) reveal() (Revealed, error) {
+	held := g.number.Standing.Held()
+	if len(held) == 0 {
+		return Revealed{}, pinMissing()
+	}
+	pins := make([]Candidate, len(held))
+	for i, id := range held {
+		pin, err := g.s.readPIN(g.ctx, g.number.ID, id)
+		if err != nil {
+			return Revealed{}, err
+		}
+		pins[i] = Candidate{pin, id}
+		g.reason = mask(g.reason, pin)
+	}
+	var r Revealed
+	err := g.commit(func(tx *txn) error {
+		n := tx.number
+		if g.number = n; !slices.Equal(n.Standing.Held(), held) {
+			return changedMeanwhile()
+		}
+		if err := tx.learn(tx.Handle, n.ID, held...); err != nil {
+			return err
+		}
+		r = Revealed{Number: n.ID, PINState: n.Standing.State, Candidates: pins, AuditSeq: tx.tree.Size() + 1}
+		if n.Standing.Current != "" {
+			r.PIN, r.Version, r.Candidates = pins[0].PIN, pins[0].Version, pins[1:]
+		}
+		return tx.log(n, audit.Entry{Versions: held})
+	})
+	return r, err
+}
+
+func pinMissing() *Problem {
+	return conflict(codePINMissing, "Pinward holds no PIN for this number.",
+		"If the number is registered, `pinward rotate REF` sets one without the old. If someone has it, `pinward pin record REF`.")
+}

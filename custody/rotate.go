@@ -1,0 +1,131 @@
+package custody
+
+import (
+	"context"
+	"time"
+
+	"github.com/pinward/pinward/custody/internal/graph"
+	"github.com/pinward/pinward/custody/internal/plan"
+	"github.com/pinward/pinward/custody/internal/redacted"
+	"github.com/pinward/pinward/policies"
+)
+
+// patience is how long to keep reading after a set: reads can lag a write.
+var patience = []time.Duration{500 * time.Millisecond, time.Second, 2 * time.Second}
+
+// RotateRequest asks for a new PIN.
+type RotateRequest struct {
+	Reason string `json:"reason"`
+}
+
+// Rotate begins to set a new random PIN at Meta, which nobody will have seen.
+// The old PIN is not needed, but the number must be registered.
+func (s *Service) Rotate(ctx context.Context, c Caller, ref string, r RotateRequest) (Operation, error) {
+	return enter(ctx, s, call{Caller: c, right: policies.Rotate, about: byRef(ref), reason: r.Reason}, func(g *gate) (Operation, error) {
+		return start(g, r, &operation{Operation: Operation{Kind: kindRotate}}, func(*txn) error { return nil })
+	})
+}
+
+func (w *worker) rotate(seen graph.Number) error {
+	if w.n.Standing.Bars("", w.s.now()) {
+		return w.hear(nil, (*step).waitToSettle)
+	}
+	fresh, pin, err := w.draw()
+	if err != nil {
+		return err
+	}
+	return w.sendPIN(pin, func(st *step) error {
+		if err := st.observe(st.n, seen); err != nil {
+			return err
+		}
+		st.op.Version = fresh.ID
+		return versions.Insert(st.db, fresh)
+	})
+}
+
+// draw stores a new PIN. A crash before its attempt is recorded leaves a record
+// in the store that was never sent.
+func (w *worker) draw() (*version, PIN, error) {
+	_, earlier, err := w.s.history(w.ctx, w.n.ID)
+	if err != nil {
+		return nil, PIN{}, err
+	}
+	pin := redacted.DrawPIN(earlier)
+	fresh, err := w.s.storePIN(w.ctx, w.n, pin, sourceGenerated, w.op.RequestedBy)
+	return fresh, pin, err
+}
+
+// set sends the operation's version again. It is always the same one, so it
+// does not matter which of the attempts lands last.
+func (w *worker) set() error {
+	pin, err := w.s.readPIN(w.ctx, w.n.ID, w.op.Version)
+	if err != nil {
+		return err
+	}
+	return w.sendPIN(pin, func(*step) error { return nil })
+}
+
+// sendPIN sets pin at Meta. prepare makes it the operation's version.
+func (w *worker) sendPIN(pin PIN, prepare func(*step) error) error {
+	return w.send(func(st *step) error {
+		if err := prepare(st); err != nil {
+			return err
+		}
+		if st.n.Standing.Bars(st.op.Version, st.now) {
+			return st.waitToSettle()
+		}
+		st.n.Standing.Attempt(st.op.Version, st.now)
+		return st.arm(phaseSet, "set the PIN")
+	}, func(ctx context.Context) error {
+		return w.meta.SetPIN(ctx, w.n.PhoneNumberID, pin)
+	})
+}
+
+func (st *step) setAnswered(outcome error) error {
+	switch graph.OutcomeOf(outcome) {
+	case graph.Acknowledged:
+		// Promoted at once: no later read can make the old PIN true again.
+		st.n.Standing.Acknowledge(st.op.Version, st.now)
+		st.enter(phaseLabel)
+		return st.markRefused(st.op.Version, false)
+	case graph.Refused:
+		st.n.Standing.Withdraw(st.op.Version)
+		if !st.op.InDoubt {
+			return st.setback(outcome)
+		}
+	case graph.Unknown:
+		if st.op.Tries < len(backOff) {
+			return st.setback(outcome)
+		}
+	}
+	return st.fail(outcomeUnknown(outcome,
+		"Meta may or may not have set the PIN.",
+		"`pinward reveal REF` shows every PIN that Meta may hold. `pinward rotate REF` ends the doubt, after the settle time."))
+}
+
+// outcomeUnknown is the problem of a write that may have landed. last is what
+// came of the latest attempt.
+func outcomeUnknown(last error, detail, remedy string) *Problem {
+	cause := problemOf(last)
+	return &Problem{Class: MetaFailed, Code: codeOutcomeUnknown, Detail: detail + " " + cause.Detail, Remedy: remedy, Meta: cause.Meta}
+}
+
+// label reads the number after an acknowledged set. The PIN has been promoted
+// already; this only decides what to call it.
+func (w *worker) label() error {
+	seen, err := w.meta.Number(w.ctx, w.n.PhoneNumberID)
+	return w.hear(err, func(st *step) error {
+		reported := seen.PINEnabled != nil && *seen.PINEnabled
+		if !reported && st.op.Tries < len(patience) {
+			st.op.Tries++
+			return st.pause(patience[st.op.Tries-1])
+		}
+		if err == nil {
+			st.n.see(seen, st.now)
+		}
+		if st.n.Standing.Label(seen.PINEnabled, st.now); st.n.Standing.State == plan.NoPIN {
+			return st.succeed("Meta acknowledged the PIN but reports none; it has probably retired two-step verification for this number")
+		}
+		return st.succeed(st.n.Standing.How)
+	})
+}

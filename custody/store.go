@@ -1,0 +1,104 @@
+package custody
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/google/uuid"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody/internal/database"
+	"github.com/pinward/pinward/custody/internal/redacted"
+	"github.com/pinward/pinward/custody/internal/secrets"
+)
+
+// The kinds of secret store.
+const (
+	StoreEmbedded = "embedded"
+	StoreVault    = "vault"
+)
+
+// VaultConfig says how to reach Vault. What is empty is taken from VAULT_ADDR,
+// VAULT_TOKEN and their kin, as the vault command does.
+type VaultConfig struct {
+	Address string
+	Token   string
+	// Mount is "pinward" by default.
+	Mount string
+}
+
+func (c VaultConfig) options() secrets.VaultOptions {
+	return secrets.VaultOptions{Address: c.Address, Token: redacted.New(c.Token), Mount: c.Mount}
+}
+
+// SetupVault creates Pinward's mount and policy. It needs an administrator's
+// token, and can be run again.
+func SetupVault(ctx context.Context, c VaultConfig) error {
+	return secrets.SetupVault(ctx, c.options())
+}
+
+func openStore(ctx context.Context, c Config) (*secrets.Store, error) {
+	switch c.SecretStore {
+	case StoreVault:
+		return secrets.OpenVault(ctx, c.Vault.options())
+	case StoreEmbedded, "":
+		return secrets.OpenEmbedded(secrets.EmbeddedOptions{
+			Dir:     filepath.Join(c.DataDir, "secrets"),
+			KeyFile: filepath.Join(c.DataDir, "secrets.key"),
+		})
+	}
+	return nil, fmt.Errorf("the secret store is %q or %q", StoreEmbedded, StoreVault)
+}
+
+// bindStore ties the database to one secret store for good. With another,
+// every number would look as if it had lost its PIN.
+func (s *Service) bindStore(ctx context.Context) error {
+	const query = `SELECT value FROM settings WHERE name = 'secret_store'`
+	bound, err := database.Value[string](s.db.Reader(ctx), query)
+	if err != nil {
+		return err
+	}
+	s.identity, err = s.store.Identity(ctx)
+	if errors.Is(err, secrets.ErrNotFound) && bound == "" {
+		s.identity, err = s.createIdentity(ctx)
+	}
+	if err != nil && !errors.Is(err, secrets.ErrNotFound) {
+		return err
+	}
+	if bound == "" {
+		err := s.background(ctx, func(tx *txn) (err error) {
+			if err := tx.db.Exec(`INSERT INTO settings VALUES ('secret_store', $1) ON CONFLICT DO NOTHING`, s.identity.ID); err != nil {
+				return err
+			}
+			bound, err = database.Value[string](tx.db, query)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if bound != s.identity.ID {
+		return fmt.Errorf("this database belongs to another secret store than the %s one given; start with the --secret-store, mount and data directory that it was first used with", s.store.Kind())
+	}
+	return nil
+}
+
+func (s *Service) createIdentity(ctx context.Context) (secrets.Identity, error) {
+	id := newID()
+	private, public, err := audit.GenerateKey("pinward/" + id)
+	if err != nil {
+		return secrets.Identity{}, err
+	}
+	return s.store.CreateIdentity(ctx, secrets.Identity{
+		ID:             id,
+		IssuerKey:      redacted.New(rand.Text() + rand.Text()),
+		AuditKey:       redacted.New(private),
+		AuditPublicKey: public,
+	})
+}
+
+// newID returns an id that sorts after those made before it.
+func newID() string { return uuid.Must(uuid.NewV7()).String() }

@@ -1,0 +1,70 @@
+package custody
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/pinward/pinward/custody/internal/database"
+)
+
+// The kinds of background work. Their names are stored with the jobs.
+const (
+	taskOperate = "operate"
+	taskMirror  = "mirror"
+	taskSweep   = "sweep"
+)
+
+const sweepInterval = 30 * time.Second
+
+func (s *Service) tasks() []database.Task {
+	return []database.Task{
+		// Workers also wait for the stores, so it takes more of them than
+		// calls to keep Meta busy.
+		{Name: taskOperate, Workers: s.config.GraphConcurrency * 3 / 2, Run: s.operate},
+		{Name: taskMirror, Workers: 4, Run: s.mirror},
+		{Name: taskSweep, Workers: 1, Every: sweepInterval, Run: s.sweep},
+	}
+}
+
+// due says, for each task, which rows need it at the time $1. Jobs only make
+// work prompt; these queries are what make it certain.
+var due = []struct{ task, query string }{
+	{taskOperate, `SELECT id FROM operations WHERE finished_at = 0 AND due_at <= $1 AND leased_until <= $1`},
+	{taskMirror, `SELECT id FROM numbers WHERE NOT mirrored AND created_at <= $1`},
+}
+
+// sweep wakes whatever is due, and signs the log.
+func (s *Service) sweep(ctx context.Context, _ string) (again time.Duration, err error) {
+	err = s.background(ctx, func(tx *txn) error {
+		for _, d := range due {
+			ids, err := database.Column[string](tx.db, d.query+` LIMIT 1000`, tx.now)
+			if err != nil {
+				return err
+			}
+			for _, id := range ids {
+				tx.wake(d.task, id)
+			}
+		}
+		return tx.forgetOldKeys()
+	})
+	_, unsigned := s.checkpoint(ctx)
+	return 0, errors.Join(err, unsigned)
+}
+
+// releaseLeases frees the operations of servers that are known to be gone. If
+// one lives after all, its claim is overtaken and it writes nothing.
+func (s *Service) releaseLeases(ctx context.Context) error {
+	return s.background(ctx, func(tx *txn) error {
+		open, err := database.Column[string](tx.db, `UPDATE operations SET leased_until = 0 WHERE finished_at = 0 RETURNING id`)
+		for _, id := range open {
+			tx.wake(taskOperate, id)
+		}
+		return err
+	})
+}
+
+// look is background work's sight of the database.
+func (s *Service) look(ctx context.Context) *view {
+	return &view{call: &call{Caller: system}, s: s, db: s.db.Reader(ctx), now: s.now()}
+}

@@ -1,0 +1,100 @@
+package custody
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/pinward/pinward/custody/internal/database"
+	"github.com/pinward/pinward/custody/internal/secrets"
+	"github.com/pinward/pinward/policies"
+)
+
+// Where a version came from.
+const (
+	sourceRecorded  = "recorded"
+	sourceGenerated = "generated"
+)
+
+// Version describes one PIN that a number has had, without its digits.
+type Version struct {
+	ID string `json:"version" db:"id"`
+	// Role is current, candidate or earlier.
+	Role      string    `json:"role"`
+	Source    string    `json:"source" db:"source"`
+	CreatedBy string    `json:"created_by" db:"created_by"`
+	CreatedAt time.Time `json:"created_at" db:"created_at"`
+	// Refused says that Meta has called these digits wrong.
+	Refused      bool     `json:"refused" db:"refused"`
+	KnownBy      []string `json:"known_by"`
+	KnownOutside bool     `json:"known_outside"`
+}
+
+type version struct {
+	Version
+	NumberID string `db:"number_id"`
+}
+
+var versions = database.NewTable[version]("pin_versions", "id")
+
+// storePIN writes a PIN to the secret store, for good. It returns the row
+// that a transaction is yet to insert.
+func (s *Service) storePIN(ctx context.Context, n *number, pin PIN, source, by string) (*version, error) {
+	v := &version{NumberID: n.ID, Version: Version{ID: newID(), Source: source, CreatedBy: by, CreatedAt: s.now()}}
+	return v, s.store.CreatePIN(ctx, n.ID, v.ID, secrets.PINRecord{
+		PIN: pin, PhoneNumberID: n.PhoneNumberID, DisplayPhoneNumber: n.DisplayPhoneNumber, Owner: n.Owner,
+		Source: source, CreatedBy: by, CreatedAt: v.CreatedAt,
+	})
+}
+
+func (s *Service) readPIN(ctx context.Context, numberID, versionID string) (PIN, error) {
+	record, err := s.store.PIN(ctx, numberID, versionID)
+	return record.PIN, err
+}
+
+// history reads every PIN that a number has had; pins[i] is that of rows[i].
+// One that an administrator has destroyed in the store is the zero PIN: its
+// loss must not also keep the number from getting a new one.
+func (s *Service) history(ctx context.Context, numberID string) (rows []*version, pins []PIN, err error) {
+	if rows, err = versions.List(s.db.Reader(ctx), `WHERE number_id = $1 ORDER BY id`, numberID); err != nil {
+		return nil, nil, err
+	}
+	pins = make([]PIN, len(rows))
+	for i, row := range rows {
+		pins[i], err = s.readPIN(ctx, numberID, row.ID)
+		if err != nil && !errors.Is(err, secrets.ErrNotFound) && !errors.Is(err, secrets.ErrDamaged) {
+			return nil, nil, err
+		}
+	}
+	return rows, pins, nil
+}
+
+func (tx *txn) markRefused(versionID string, refused bool) error {
+	return tx.db.Exec(`UPDATE pin_versions SET refused = $1 WHERE id = $2`, refused, versionID)
+}
+
+// Versions lists a number's PIN versions, newest first.
+func (s *Service) Versions(ctx context.Context, c Caller, ref string, p Paging) (Page[Version], error) {
+	return enter(ctx, s, call{Caller: c, right: policies.ViewNumber, about: byRef(ref)}, func(g *gate) (Page[Version], error) {
+		known, err := g.knowledgeOf(g.number.ID)
+		if err != nil {
+			return Page[Version]{}, err
+		}
+		list := listing[version]{table: versions, column: "id", key: func(v *version) string { return v.ID }, newestFirst: true}
+		list.filter.Equal("number_id", g.number.ID)
+		rows, err := list.page(g.db, p)
+		return show(rows, func(v *version) Version {
+			v.KnownBy, v.KnownOutside = known.of(v.ID)
+			switch st := g.number.Standing; {
+			case v.ID == st.Current:
+				v.Role = "current"
+			case slices.Contains(st.Candidates, v.ID):
+				v.Role = "candidate"
+			default:
+				v.Role = "earlier"
+			}
+			return v.Version
+		}), err
+	})
+}
