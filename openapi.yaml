@@ -74,7 +74,7 @@ paths:
       operationId: getConnection
       summary: Show a connection, never its token
       responses:
-        "200": {$ref: "#/components/responses/OneConnection"}
+        "200": {description: The connection, content: {application/json: {schema: {$ref: "#/components/schemas/Connection"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/connections/{name}/token:
     parameters: [{$ref: "#/components/parameters/ConnectionName"}]
@@ -83,7 +83,7 @@ paths:
       summary: Replace a connection's token
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ReplaceTokenRequest"}}}}
       responses:
-        "200": {$ref: "#/components/responses/OneConnection"}
+        "200": {description: The connection, content: {application/json: {schema: {$ref: "#/components/schemas/Connection"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/connections/{name}/check:
     parameters: [{$ref: "#/components/parameters/ConnectionName"}]
@@ -91,7 +91,7 @@ paths:
       operationId: checkConnection
       summary: Ask Meta for the token's validity, scopes and expiry
       responses:
-        "200": {$ref: "#/components/responses/OneConnection"}
+        "200": {description: The connection, content: {application/json: {schema: {$ref: "#/components/schemas/Connection"}}}}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/numbers:
@@ -102,7 +102,7 @@ paths:
       parameters: [{$ref: "#/components/parameters/IdempotencyKey"}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/EnrolRequest"}}}}
       responses:
-        "201": {$ref: "#/components/responses/OneNumber"}
+        "201": {description: The number, content: {application/json: {schema: {$ref: "#/components/schemas/Number"}}}}
         default: {$ref: "#/components/responses/Problem"}
     get:
       operationId: listNumbers
@@ -126,14 +126,14 @@ paths:
       operationId: getNumber
       summary: Show a number
       responses:
-        "200": {$ref: "#/components/responses/OneNumber"}
+        "200": {description: The number, content: {application/json: {schema: {$ref: "#/components/schemas/Number"}}}}
         default: {$ref: "#/components/responses/Problem"}
     patch:
       operationId: editNumber
       summary: Edit a number
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/EditRequest"}}}}
       responses:
-        "200": {$ref: "#/components/responses/OneNumber"}
+        "200": {description: The number, content: {application/json: {schema: {$ref: "#/components/schemas/Number"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/numbers/{ref}/versions:
     parameters: [{$ref: "#/components/parameters/Ref"}]
@@ -153,7 +153,7 @@ paths:
       parameters: [{$ref: "#/components/parameters/IdempotencyKey"}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RecordRequest"}}}}
       responses:
-        "200": {$ref: "#/components/responses/OneNumber"}
+        "200": {description: The number, content: {application/json: {schema: {$ref: "#/components/schemas/Number"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/numbers/{ref}/reveal:
     parameters: [{$ref: "#/components/parameters/Ref"}]
@@ -173,8 +173,8 @@ paths:
       parameters: [{$ref: "#/components/parameters/IdempotencyKey"}, {$ref: "#/components/parameters/Prefer"}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ReasonRequest"}}}}
       responses:
-        "200": {$ref: "#/components/responses/Stopped"}
-        "202": {$ref: "#/components/responses/Started"}
+        "200": {description: "The operation, no longer running", content: {application/json: {schema: {$ref: "#/components/schemas/Operation"}}}}
+        "202": {description: "The operation, begun", content: {application/json: {schema: {$ref: "#/components/schemas/Operation"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/numbers/{ref}/verify:
     parameters: [{$ref: "#/components/parameters/Ref"}]
@@ -184,8 +184,8 @@ paths:
       parameters: [{$ref: "#/components/parameters/IdempotencyKey"}, {$ref: "#/components/parameters/Prefer"}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/VerifyRequest"}}}}
       responses:
-        "200": {$ref: "#/components/responses/Stopped"}
-        "202": {$ref: "#/components/responses/Started"}
+        "200": {description: "The operation, no longer running", content: {application/json: {schema: {$ref: "#/components/schemas/Operation"}}}}
+        "202": {description: "The operation, begun", content: {application/json: {schema: {$ref: "#/components/schemas/Operation"}}}}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/operations:
@@ -217,7 +217,7 @@ paths:
       description: Candidates and the settle time stay.
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NoteRequest"}}}}
       responses:
-        "200": {$ref: "#/components/responses/Stopped"}
+        "200": {description: "The operation, no longer running", content: {application/json: {schema: {$ref: "#/components/schemas/Operation"}}}}
         default: {$ref: "#/components/responses/Problem"}
 
   /v1/audit:
@@ -271,10 +271,6 @@ components:
 
   responses:
     Problem: {description: A refusal or a failure, content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
-    OneConnection: {description: The connection, content: {application/json: {schema: {$ref: "#/components/schemas/Connection"}}}}
-    OneNumber: {description: The number, content: {application/json: {schema: {$ref: "#/components/schemas/Number"}}}}
-    Started: {description: "The operation, begun", content: {application/json: {schema: {$ref: "#/components/schemas/Operation"}}}}
-    Stopped: {description: "The operation, no longer running", content: {application/json: {schema: {$ref: "#/components/schemas/Operation"}}}}
 
   schemas:
     PIN: {type: string, pattern: "^[0-9]{6}$", description: exactly six digits in a string}

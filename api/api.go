@@ -1,0 +1,108 @@
+// Package api serves Pinward over HTTP, as openapi.yaml describes. It says who
+// is calling and checks the shape of what they sent; the rules are custody's.
+package api
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/gin-gonic/gin"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/pinward/pinward/api/internal/oas"
+	"github.com/pinward/pinward/custody"
+)
+
+// Config is what the API needs. Only Custody is required.
+type Config struct {
+	Custody *custody.Service
+	Logger  *slog.Logger
+	// Metrics is served at /metrics, and gains the API's own.
+	Metrics *prometheus.Registry
+}
+
+// server implements the generated interface.
+type server struct {
+	custody  *custody.Service
+	log      *slog.Logger
+	requests *prometheus.HistogramVec
+}
+
+// New returns the handler for every route.
+func New(config Config) (http.Handler, error) {
+	s := &server{
+		custody: config.Custody,
+		log:     cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
+		requests: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "pinward_http_request_seconds", Help: "Requests served.", Buckets: []float64{.005, .025, .1, .5, 2.5, 10, 60},
+		}, []string{"route", "status"}),
+	}
+	registry := cmp.Or(config.Metrics, prometheus.NewRegistry())
+	if err := registry.Register(s.requests); err != nil {
+		return nil, err
+	}
+	spec, err := loadSpec()
+	if err != nil {
+		return nil, err
+	}
+
+	// Neither gin's logger nor its recovery: they print queries and headers.
+	gin.SetMode(gin.ReleaseMode)
+	router := gin.New()
+	router.ContextWithFallback = true
+	router.HandleMethodNotAllowed = true
+	router.RedirectTrailingSlash = false
+	if err := router.SetTrustedProxies(nil); err != nil {
+		return nil, err
+	}
+	router.Use(s.observe)
+	router.NoRoute(s.authenticate, noRoute)
+	router.NoMethod(s.authenticate, noMethod)
+
+	router.GET("/healthz", func(c *gin.Context) { c.JSON(http.StatusOK, health{"ok"}) })
+	router.GET("/readyz", s.ready)
+	router.GET("/metrics", gin.WrapH(promhttp.HandlerFor(registry, promhttp.HandlerOpts{})))
+	router.GET("/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", oas.Spec) })
+	s.mount(router.Group("", s.authenticate, spec.validate))
+	return router, nil
+}
+
+// mount replaces the generated error handlers, which quote the request.
+func (s *server) mount(router gin.IRouter) {
+	strict := oas.NewStrictHandlerWithOptions(s, []oas.StrictMiddlewareFunc{detach}, oas.StrictGinServerOptions{
+		RequestErrorHandlerFunc: func(c *gin.Context, _ error) {
+			refuse(c, malformed("", "The body is not the JSON that this route takes."))
+		},
+		HandlerErrorFunc:         refuse,
+		ResponseErrorHandlerFunc: breakOff,
+	})
+	oas.RegisterHandlersWithOptions(router, strict, oas.GinServerOptions{
+		ErrorHandler: func(c *gin.Context, _ error, _ int) {
+			refuse(c, malformed("", "A parameter is malformed or repeated."))
+		},
+	})
+}
+
+// detach hands a handler a copy of gin's context. gin reuses the original for
+// the next request, while database/sql may still be watching it.
+func detach(next oas.StrictHandlerFunc, _ string) oas.StrictHandlerFunc {
+	return func(c *gin.Context, request any) (any, error) { return next(c.Copy(), request) }
+}
+
+type health struct {
+	Status string `json:"status"`
+}
+
+func (s *server) ready(c *gin.Context) {
+	ctx, cancel := context.WithTimeout(c.Request.Context(), 5*time.Second)
+	defer cancel()
+	if err := s.custody.Ready(ctx); err != nil {
+		refuse(c, err)
+		return
+	}
+	c.JSON(http.StatusOK, health{"ready"})
+}

@@ -1,0 +1,39 @@
+package api
+
+import (
+	"context"
+	"io"
+	"net/http"
+
+	"github.com/pinward/pinward/api/internal/oas"
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody"
+)
+
+func (s *server) ListAudit(ctx context.Context, r oas.ListAuditRequestObject) (oas.ListAuditResponseObject, error) {
+	p := r.Params
+	page, err := s.custody.Audit(ctx, caller(ctx), custody.AuditFilter{
+		Paging: custody.Paging{Limit: p.Limit, Cursor: p.Cursor},
+		Number: p.Number, Actor: p.Actor, Action: p.Action, Outcome: audit.Outcome(p.Outcome),
+		Since: p.Since, Until: p.Until, NewestFirst: p.Order == "desc",
+	})
+	return oas.ListAudit200JSONResponse(page), err
+}
+
+func (s *server) ExportAudit(ctx context.Context, _ oas.ExportAuditRequestObject) (oas.ExportAuditResponseObject, error) {
+	write, err := s.custody.ExportAudit(ctx, caller(ctx))
+	return stream(write), err
+}
+
+// stream is a reply that is written as it is read from the database.
+type stream func(io.Writer) error
+
+func (write stream) VisitExportAuditResponse(w http.ResponseWriter) error {
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	return write(w)
+}
+
+func (s *server) GetAuditKey(ctx context.Context, _ oas.GetAuditKeyRequestObject) (oas.GetAuditKeyResponseObject, error) {
+	key, err := s.custody.AuditKey(ctx, caller(ctx))
+	return oas.GetAuditKey200JSONResponse{Key: key}, err
+}

@@ -1,0 +1,42 @@
+package api
+
+import (
+	"context"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/pinward/pinward/api/internal/oas"
+	"github.com/pinward/pinward/custody"
+)
+
+const callerKey = "caller"
+
+// authenticate comes before everything else, so that a stranger's body is
+// never read.
+func (s *server) authenticate(c *gin.Context) {
+	scheme, token, _ := strings.Cut(c.GetHeader("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		refuse(c, &custody.Problem{
+			Class: custody.Unauthenticated, Code: "unauthenticated",
+			Detail: "The request has no bearer token.", Remedy: "Get one with `pinward token issue`, and set PINWARD_TOKEN.",
+		})
+		return
+	}
+	who, err := s.custody.Authenticate(strings.TrimSpace(token))
+	if err != nil {
+		refuse(c, err)
+		return
+	}
+	who.RequestID, who.Source, who.IdempotencyKey = requestID(c), c.ClientIP(), c.GetHeader("Idempotency-Key")
+	c.Set(callerKey, who)
+}
+
+// caller carries the caller across the generated code. From here on it is an
+// argument.
+func caller(ctx context.Context) custody.Caller { return ctx.Value(callerKey).(custody.Caller) }
+
+func (s *server) Whoami(ctx context.Context, _ oas.WhoamiRequestObject) (oas.WhoamiResponseObject, error) {
+	who, err := s.custody.Whoami(ctx, caller(ctx))
+	return oas.Whoami200JSONResponse(who), err
+}

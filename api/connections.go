@@ -1,0 +1,33 @@
+package api
+
+import (
+	"context"
+
+	"github.com/pinward/pinward/api/internal/oas"
+	"github.com/pinward/pinward/custody"
+)
+
+func (s *server) AddConnection(ctx context.Context, r oas.AddConnectionRequestObject) (oas.AddConnectionResponseObject, error) {
+	c, err := s.custody.AddConnection(ctx, caller(ctx), *r.Body)
+	return oas.AddConnection201JSONResponse(c), err
+}
+
+func (s *server) ListConnections(ctx context.Context, r oas.ListConnectionsRequestObject) (oas.ListConnectionsResponseObject, error) {
+	page, err := s.custody.Connections(ctx, caller(ctx), custody.Paging(r.Params))
+	return oas.ListConnections200JSONResponse(page), err
+}
+
+func (s *server) GetConnection(ctx context.Context, r oas.GetConnectionRequestObject) (oas.GetConnectionResponseObject, error) {
+	c, err := s.custody.Connection(ctx, caller(ctx), r.Name)
+	return oas.GetConnection200JSONResponse(c), err
+}
+
+func (s *server) ReplaceConnectionToken(ctx context.Context, r oas.ReplaceConnectionTokenRequestObject) (oas.ReplaceConnectionTokenResponseObject, error) {
+	c, err := s.custody.ReplaceToken(ctx, caller(ctx), r.Name, *r.Body)
+	return oas.ReplaceConnectionToken200JSONResponse(c), err
+}
+
+func (s *server) CheckConnection(ctx context.Context, r oas.CheckConnectionRequestObject) (oas.CheckConnectionResponseObject, error) {
+	c, err := s.custody.CheckConnection(ctx, caller(ctx), r.Name)
+	return oas.CheckConnection200JSONResponse(c), err
+}

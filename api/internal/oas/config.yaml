@@ -1,0 +1,15 @@
+package: oas
+output: oas.gen.go
+generate:
+  models: true
+  gin-server: true
+  strict-server: true
+additional-imports:
+  - package: github.com/pinward/pinward/audit
+  - package: github.com/pinward/pinward/custody
+output-options:
+  prefer-skip-optional-pointer: true
+  name-normalizer: ToCamelCaseWithInitialisms
+  exclude-operation-ids: [GetHealth, GetReadiness, GetMetrics, GetSpec, getHealth, getReadiness, getMetrics, getSpec]
+  overlay:
+    path: overlay.yaml

@@ -1,0 +1,556 @@
+openapi: 3.0.3
+info:
+  title: Pinward
+  version: "1"
+  description: |
+    Custody of the two-step verification PINs of WhatsApp Business numbers.
+
+    Ids and PINs are strings. Errors are RFC 9457 problems with a stable `code` and a `remedy`.
+    Replies may gain members, and their enumerations values: ignore what you do not know.
+    Request bodies are limited to 1 MiB, and a member that is not listed here is refused.
+servers:
+  - url: /
+security:
+  - bearer: []
+paths:
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: Say that the process is up
+      security: []
+      responses:
+        "200": {description: Up, content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
+  /readyz:
+    get:
+      operationId: getReadiness
+      summary: Check the database, the secret store and the audit log
+      security: []
+      responses:
+        "200": {description: Ready, content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Prometheus metrics
+      security: []
+      responses:
+        "200": {description: Metrics, content: {text/plain: {schema: {type: string}}}}
+  /openapi.yaml:
+    get:
+      operationId: getSpec
+      summary: This document
+      security: []
+      responses:
+        "200": {description: The document, content: {application/yaml: {}}}
+
+  /v1/whoami:
+    get:
+      operationId: whoami
+      summary: Show who the token belongs to
+      responses:
+        "200": {description: The caller, content: {application/json: {schema: {$ref: "#/components/schemas/Identity"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/connections:
+    post:
+      operationId: addConnection
+      summary: Store a Meta token under a name
+      description: A token that Meta calls invalid is refused. One that cannot be checked is stored as `unchecked`.
+      parameters: [{$ref: "#/components/parameters/IdempotencyKey"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ConnectionRequest"}}}}
+      responses:
+        "201": {description: Stored, content: {application/json: {schema: {$ref: "#/components/schemas/Connection"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listConnections
+      summary: List connections by name
+      parameters: [{$ref: "#/components/parameters/Limit"}, {$ref: "#/components/parameters/Cursor"}]
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/ConnectionPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/connections/{name}:
+    parameters: [{$ref: "#/components/parameters/ConnectionName"}]
+    get:
+      operationId: getConnection
+      summary: Show a connection, never its token
+      responses:
+        "200": {description: The connection, content: {application/json: {schema: {$ref: "#/components/schemas/Connection"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/connections/{name}/token:
+    parameters: [{$ref: "#/components/parameters/ConnectionName"}]
+    put:
+      operationId: replaceConnectionToken
+      summary: Replace a connection's token
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ReplaceTokenRequest"}}}}
+      responses:
+        "200": {description: The connection, content: {application/json: {schema: {$ref: "#/components/schemas/Connection"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/connections/{name}/check:
+    parameters: [{$ref: "#/components/parameters/ConnectionName"}]
+    post:
+      operationId: checkConnection
+      summary: Ask Meta for the token's validity, scopes and expiry
+      responses:
+        "200": {description: The connection, content: {application/json: {schema: {$ref: "#/components/schemas/Connection"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/numbers:
+    post:
+      operationId: enrolNumber
+      summary: Take a number into custody
+      description: With a connection, the id is first checked against Meta.
+      parameters: [{$ref: "#/components/parameters/IdempotencyKey"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/EnrolRequest"}}}}
+      responses:
+        "201": {description: The number, content: {application/json: {schema: {$ref: "#/components/schemas/Number"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listNumbers
+      summary: List the numbers that the caller may see, oldest first
+      parameters:
+        - {name: owner, in: query, schema: {type: string}}
+        - {name: team, in: query, schema: {type: string}}
+        - {name: waba_id, in: query, schema: {type: string}}
+        - {name: connection, in: query, schema: {type: string}}
+        - {name: pin_state, in: query, schema: {$ref: "#/components/schemas/PINState"}}
+        - {name: known_by, in: query, schema: {type: string}}
+        - {name: q, in: query, description: "Part of a phone number, Meta id, name, owner or team", schema: {type: string, maxLength: 200}}
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/NumberPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/numbers/{ref}:
+    parameters: [{$ref: "#/components/parameters/Ref"}]
+    get:
+      operationId: getNumber
+      summary: Show a number
+      responses:
+        "200": {description: The number, content: {application/json: {schema: {$ref: "#/components/schemas/Number"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: editNumber
+      summary: Edit a number
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/EditRequest"}}}}
+      responses:
+        "200": {description: The number, content: {application/json: {schema: {$ref: "#/components/schemas/Number"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/numbers/{ref}/versions:
+    parameters: [{$ref: "#/components/parameters/Ref"}]
+    get:
+      operationId: listVersions
+      summary: List a number's PIN versions, newest first, without their digits
+      parameters: [{$ref: "#/components/parameters/Limit"}, {$ref: "#/components/parameters/Cursor"}]
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/VersionPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/numbers/{ref}/pin:
+    parameters: [{$ref: "#/components/parameters/Ref"}]
+    post:
+      operationId: recordPIN
+      summary: Record a PIN that was set elsewhere
+      description: Nothing is sent to Meta. The PIN held before stays as a candidate.
+      parameters: [{$ref: "#/components/parameters/IdempotencyKey"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RecordRequest"}}}}
+      responses:
+        "200": {description: The number, content: {application/json: {schema: {$ref: "#/components/schemas/Number"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/numbers/{ref}/reveal:
+    parameters: [{$ref: "#/components/parameters/Ref"}]
+    post:
+      operationId: revealPIN
+      summary: Show the PIN and every candidate
+      description: The audit entry is durable first. A reveal is never replayed or cached.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RevealRequest"}}}}
+      responses:
+        "200": {description: The PINs, content: {application/json: {schema: {$ref: "#/components/schemas/Revealed"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/numbers/{ref}/rotate:
+    parameters: [{$ref: "#/components/parameters/Ref"}]
+    post:
+      operationId: rotatePIN
+      summary: Set a new random PIN at Meta
+      parameters: [{$ref: "#/components/parameters/IdempotencyKey"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ReasonRequest"}}}}
+      responses:
+        "200": {description: "The operation, no longer running", content: {application/json: {schema: {$ref: "#/components/schemas/Operation"}}}}
+        "202": {description: "The operation, begun", content: {application/json: {schema: {$ref: "#/components/schemas/Operation"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/numbers/{ref}/verify:
+    parameters: [{$ref: "#/components/parameters/Ref"}]
+    post:
+      operationId: verifyPIN
+      summary: Gather evidence about the stored PIN
+      parameters: [{$ref: "#/components/parameters/IdempotencyKey"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/VerifyRequest"}}}}
+      responses:
+        "200": {description: "The operation, no longer running", content: {application/json: {schema: {$ref: "#/components/schemas/Operation"}}}}
+        "202": {description: "The operation, begun", content: {application/json: {schema: {$ref: "#/components/schemas/Operation"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/operations:
+    get:
+      operationId: listOperations
+      summary: List operations on the numbers that the caller may see, newest first
+      parameters:
+        - {name: number, in: query, description: A number reference, schema: {type: string}}
+        - {name: state, in: query, schema: {$ref: "#/components/schemas/OperationState"}}
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/OperationPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/operations/{id}:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      operationId: getOperation
+      summary: Show an operation
+      parameters: [{$ref: "#/components/parameters/Prefer"}]
+      responses:
+        "200": {description: The operation, content: {application/json: {schema: {$ref: "#/components/schemas/Operation"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/operations/{id}/cancel:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: cancelOperation
+      summary: Cancel an operation between attempts
+      description: Candidates and the settle time stay.
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NoteRequest"}}}}
+      responses:
+        "200": {description: "The operation, no longer running", content: {application/json: {schema: {$ref: "#/components/schemas/Operation"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/audit:
+    get:
+      operationId: listAudit
+      summary: Read the audit log; the reading is an entry too
+      parameters:
+        - {name: number, in: query, description: A number reference, schema: {type: string}}
+        - {name: actor, in: query, schema: {type: string}}
+        - {name: action, in: query, schema: {type: string}}
+        - {name: outcome, in: query, schema: {$ref: "#/components/schemas/Outcome"}}
+        - {name: since, in: query, schema: {type: string, format: date-time}}
+        - {name: until, in: query, schema: {type: string, format: date-time}}
+        - {name: order, in: query, description: Oldest first unless `desc`, schema: {type: string, enum: [asc, desc]}}
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/AuditPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/audit/export:
+    get:
+      operationId: exportAudit
+      summary: Export the whole log under a fresh signed checkpoint
+      responses:
+        "200": {description: "A header line, then one entry a line", content: {application/x-ndjson: {schema: {type: string, format: binary}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/audit/key:
+    get:
+      operationId: getAuditKey
+      summary: Show the public key that checks checkpoints
+      responses:
+        "200": {description: The key, content: {application/json: {schema: {$ref: "#/components/schemas/AuditKey"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer, bearerFormat: JWT}
+
+  parameters:
+    Ref: {name: ref, in: path, required: true, description: "Pinward's id, Meta's id, or the phone number as +E.164", schema: {type: string}}
+    ID: {name: id, in: path, required: true, schema: {type: string}}
+    ConnectionName: {name: name, in: path, required: true, schema: {type: string}}
+    Limit: {name: limit, in: query, description: 100 when absent, schema: {type: integer, minimum: 1, maximum: 1000}}
+    Cursor: {name: cursor, in: query, description: The `next_cursor` of the page before, allowEmptyValue: true, schema: {type: string, maxLength: 300}}
+    Prefer: {name: Prefer, in: header, description: "`wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)", schema: {type: string}}
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
+      schema: {type: string, maxLength: 200}
+
+  responses:
+    Problem: {description: A refusal or a failure, content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
+
+  schemas:
+    PIN: {type: string, pattern: "^[0-9]{6}$", description: exactly six digits in a string}
+    Reason: {type: string, minLength: 1, maxLength: 1000, description: a reason of 1 to 1000 characters}
+    Handle: {type: string, minLength: 1, maxLength: 254, description: "a person's handle, usually an email address"}
+    Secret: {type: string, minLength: 1, maxLength: 4096, description: a secret of 1 to 4096 characters}
+    Names: {type: array, items: {type: string}}
+    NextCursor: {type: string, description: Empty on the last page}
+
+    Health:
+      type: object
+      required: [status]
+      properties:
+        status: {type: string}
+    Problem:
+      type: object
+      required: [code, detail, remedy]
+      properties:
+        type: {type: string}
+        title: {type: string}
+        status: {type: integer, description: Absent when the problem is part of another reply}
+        code: {type: string, description: Stable; decide by this}
+        detail: {type: string}
+        remedy: {type: string}
+        field: {type: string, description: The member or parameter at fault}
+        meta: {$ref: "#/components/schemas/MetaError"}
+        request_id: {type: string}
+    MetaError:
+      type: object
+      description: What Meta said
+      required: [code]
+      properties:
+        code: {type: integer}
+        subcode: {type: integer}
+        message: {type: string}
+        user_message: {type: string}
+        trace_id: {type: string}
+    ReasonRequest:
+      type: object
+      additionalProperties: false
+      required: [reason]
+      properties:
+        reason: {$ref: "#/components/schemas/Reason"}
+    NoteRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        reason: {$ref: "#/components/schemas/Reason"}
+    Identity:
+      type: object
+      required: [handle, issuer, subject, roles, teams, service]
+      properties:
+        handle: {type: string}
+        issuer: {type: string}
+        subject: {type: string}
+        roles: {$ref: "#/components/schemas/Names"}
+        teams: {$ref: "#/components/schemas/Names"}
+        service: {type: boolean}
+
+    ConnectionRequest:
+      type: object
+      additionalProperties: false
+      required: [name, access_token]
+      properties:
+        name: {type: string, description: "a name of letters, digits, dots, hyphens and underscores"}
+        access_token: {$ref: "#/components/schemas/Secret"}
+        app_secret: {$ref: "#/components/schemas/Secret"}
+        verify_token: {$ref: "#/components/schemas/Secret"}
+    ReplaceTokenRequest:
+      type: object
+      description: An app secret or verify token that is left out stays as it is.
+      additionalProperties: false
+      required: [access_token]
+      properties:
+        access_token: {$ref: "#/components/schemas/Secret"}
+        app_secret: {$ref: "#/components/schemas/Secret"}
+        verify_token: {$ref: "#/components/schemas/Secret"}
+    Connection:
+      type: object
+      required: [name, state, scopes, missing_scopes, has_app_secret, supplied_by, created_at]
+      properties:
+        name: {type: string}
+        state: {type: string, enum: [valid, unchecked, paused], description: "`paused`: Meta refused the token, so scheduled work leaves it alone"}
+        scopes: {$ref: "#/components/schemas/Names"}
+        missing_scopes: {$ref: "#/components/schemas/Names"}
+        expires_at: {type: string, format: date-time, description: Absent when the token does not expire or is unchecked}
+        checked_at: {type: string, format: date-time}
+        has_app_secret: {type: boolean}
+        supplied_by: {type: string}
+        created_at: {type: string, format: date-time}
+    ConnectionPage:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Connection"}}
+        next_cursor: {$ref: "#/components/schemas/NextCursor"}
+
+    PINState: {type: string, enum: [missing, unverified, accepted, confirmed, uncertain, mismatch, no_pin]}
+    EnrolRequest:
+      type: object
+      additionalProperties: false
+      required: [owner]
+      properties:
+        owner: {$ref: "#/components/schemas/Handle"}
+        phone_number_id: {type: string, description: "Meta's id of the number, as a string of digits"}
+        waba_id: {type: string, description: "Meta's id of the account, as a string of digits"}
+        connection: {type: string, description: the name of a connection}
+        display_phone_number: {type: string, description: a phone number with its country code}
+        team: {type: string}
+        pin: {$ref: "#/components/schemas/PIN"}
+    EditRequest:
+      type: object
+      description: A member that is left out stays; an empty one is cleared. Only an admin changes the ids and the connection.
+      additionalProperties: false
+      properties:
+        phone_number_id: {type: string}
+        waba_id: {type: string}
+        connection: {type: string}
+        display_phone_number: {type: string}
+        team: {type: string}
+        reason: {$ref: "#/components/schemas/Reason"}
+        break_glass: {type: boolean, description: "Needed, with a reason, for an edit that would let the caller reveal a PIN, or that takes another number's Meta id"}
+    Number:
+      type: object
+      required: [id, owner, pin_state, pin_state_since, pin_evidence, candidates, known_by, known_outside, serving, created_at]
+      properties:
+        id: {type: string}
+        phone_number_id: {type: string}
+        waba_id: {type: string}
+        connection: {type: string, description: Absent when a provider runs the number}
+        display_phone_number: {type: string}
+        verified_name: {type: string}
+        owner: {type: string}
+        team: {type: string}
+        pin_state: {$ref: "#/components/schemas/PINState"}
+        pin_state_since: {type: string, format: date-time}
+        pin_evidence: {type: string, description: How the state was established}
+        version: {type: string, description: The current PIN version}
+        pin_since: {type: string, format: date-time, description: When that version became current}
+        candidates: {type: array, items: {type: string}, description: Other versions that Meta may hold}
+        settle_until: {type: string, format: date-time, description: "Until then a request may still land, and no other PIN is sent"}
+        known_by: {type: array, items: {type: string}, description: Who has seen or supplied the current version or a candidate}
+        known_outside: {type: boolean}
+        serving: {$ref: "#/components/schemas/Serving"}
+        meta_status: {type: string}
+        meta_checked_at: {type: string, format: date-time}
+        open_operation: {type: string}
+        created_at: {type: string, format: date-time}
+    Serving: {type: string, enum: [flowing, limited, blocked, unregistered, unknown], description: "Whether messages flow, as Meta last said; independent of the PIN"}
+    NumberPage:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Number"}}
+        next_cursor: {$ref: "#/components/schemas/NextCursor"}
+
+    Version:
+      type: object
+      required: [version, role, source, created_by, created_at, refused, known_by, known_outside]
+      properties:
+        version: {type: string}
+        role: {type: string, enum: [current, candidate, earlier]}
+        source: {type: string, enum: [recorded, generated]}
+        created_by: {type: string}
+        created_at: {type: string, format: date-time}
+        refused: {type: boolean, description: Meta called these digits wrong}
+        known_by: {$ref: "#/components/schemas/Names"}
+        known_outside: {type: boolean}
+    VersionPage:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Version"}}
+        next_cursor: {$ref: "#/components/schemas/NextCursor"}
+    RecordRequest:
+      type: object
+      additionalProperties: false
+      required: [pin, reason]
+      properties:
+        pin: {$ref: "#/components/schemas/PIN"}
+        reason: {$ref: "#/components/schemas/Reason"}
+        clear_candidates: {type: boolean, description: The caller states that Meta holds this PIN and no other. Only without a connection}
+    RevealRequest:
+      type: object
+      additionalProperties: false
+      required: [reason]
+      properties:
+        reason: {$ref: "#/components/schemas/Reason"}
+        break_glass: {type: boolean, description: Cross the team boundary in an emergency}
+    Revealed:
+      type: object
+      required: [number, pin, version, pin_state, candidates, audit_seq]
+      properties:
+        number: {type: string}
+        pin: {type: string, description: Empty when Pinward holds only candidates}
+        version: {type: string}
+        pin_state: {$ref: "#/components/schemas/PINState"}
+        candidates: {type: array, items: {$ref: "#/components/schemas/Candidate"}}
+        audit_seq: {type: integer, format: int64, description: The entry that records this reveal}
+    Candidate:
+      type: object
+      required: [pin, version]
+      properties:
+        pin: {type: string}
+        version: {type: string}
+
+    Method:
+      type: string
+      enum: [inspect, probe, assert]
+      description: |
+        `inspect` only reads, and does not test the digits. `probe`, the default, also registers once with the
+        stored PIN where that is safe. `assert` sets the stored PIN again, and needs the right to rotate.
+    VerifyRequest:
+      type: object
+      additionalProperties: false
+      required: [reason]
+      properties:
+        reason: {$ref: "#/components/schemas/Reason"}
+        method: {$ref: "#/components/schemas/Method"}
+    OperationState: {type: string, enum: [running, waiting, succeeded, failed, cancelled]}
+    Verdict: {type: string, enum: [missing, unverified, accepted, confirmed, uncertain, mismatch, no_pin, inconclusive]}
+    Operation:
+      type: object
+      required: [id, number, kind, state, reason, requested_by, attempts, created_at]
+      properties:
+        id: {type: string}
+        number: {type: string}
+        kind: {type: string, enum: [rotate, verify]}
+        method: {$ref: "#/components/schemas/Method"}
+        state: {$ref: "#/components/schemas/OperationState"}
+        verdict: {$ref: "#/components/schemas/Verdict"}
+        detail: {type: string, description: "What happened, or what it waits for"}
+        skipped: {type: string, description: Why a probe only inspected}
+        problem: {$ref: "#/components/schemas/Problem"}
+        waiting_for: {type: string, enum: [time]}
+        due_at: {type: string, format: date-time, description: When it next acts}
+        version: {type: string, description: The PIN version that it sends}
+        attempts: {type: integer, description: Writes sent to Meta}
+        meta_reply: {type: string, description: Members of Meta's reply that Pinward does not know}
+        reason: {type: string}
+        requested_by: {type: string}
+        created_at: {type: string, format: date-time}
+        finished_at: {type: string, format: date-time}
+    OperationPage:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Operation"}}
+        next_cursor: {$ref: "#/components/schemas/NextCursor"}
+
+    Outcome: {type: string, enum: [succeeded, started, denied, refused, failed]}
+    AuditEntry:
+      type: object
+      required: [seq, prev, time, actor, action, outcome]
+      properties:
+        seq: {type: integer, format: int64}
+        prev: {type: string, description: The hash of the entry before}
+        time: {type: string, format: date-time}
+        actor: {type: string}
+        action: {type: string}
+        outcome: {$ref: "#/components/schemas/Outcome"}
+        number: {type: string}
+        versions: {$ref: "#/components/schemas/Names"}
+        reason: {type: string}
+        code: {type: string}
+        detail: {type: string}
+        target: {type: string}
+        operation: {type: string}
+        on_behalf_of: {type: string}
+        break_glass: {type: boolean}
+        request_id: {type: string}
+        source: {type: string}
+    AuditPage:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/AuditEntry"}}
+        next_cursor: {$ref: "#/components/schemas/NextCursor"}
+    AuditKey:
+      type: object
+      required: [key]
+      properties:
+        key: {type: string}
