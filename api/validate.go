@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -47,7 +48,7 @@ func (s spec) validate(c *gin.Context) {
 		tooLarge(c)
 		return
 	}
-	if route.Operation.RequestBody != nil && r.ContentLength != 0 && c.ContentType() != gin.MIMEJSON {
+	if route.Operation.RequestBody != nil && r.ContentLength != 0 && !strings.EqualFold(c.ContentType(), gin.MIMEJSON) {
 		refuseAs(c, http.StatusUnsupportedMediaType, &custody.Problem{
 			Code: "unsupported_media_type", Field: "Content-Type", Detail: "The body must be JSON.", Remedy: "Send the header Content-Type: application/json.",
 		})
@@ -57,15 +58,19 @@ func (s spec) validate(c *gin.Context) {
 		refuse(c, p)
 		return
 	}
+	r.Header.Set("Content-Type", gin.MIMEJSON) // the one spelling that the validator knows
 	r.Body = http.MaxBytesReader(c.Writer, r.Body, maxBody)
 	params := make(map[string]string, len(c.Params))
 	for _, p := range c.Params {
 		params[p.Key] = p.Value
 	}
-	err := openapi3filter.ValidateRequest(r.Context(), &openapi3filter.RequestValidationInput{
-		Request: r, Route: route, PathParams: params,
-		Options: &openapi3filter.Options{KeepValidatedValue: true, SkipSettingDefaults: true},
-	})
+	err := checkBody(r)
+	if err == nil {
+		err = openapi3filter.ValidateRequest(r.Context(), &openapi3filter.RequestValidationInput{
+			Request: r, Route: route, PathParams: params,
+			Options: &openapi3filter.Options{KeepValidatedValue: true, SkipSettingDefaults: true},
+		})
+	}
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		tooLarge(c)
 	} else if err != nil {
@@ -82,9 +87,16 @@ func tooLarge(c *gin.Context) {
 // checkQuery refuses a parameter that the route does not have: a misspelt
 // filter would otherwise select everything.
 func checkQuery(r *http.Request, route *routers.Route) *custody.Problem {
-	for name, values := range r.URL.Query() {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return malformed("query", "The query is not properly percent-encoded.")
+	}
+	for name, values := range query {
 		if route.Operation.Parameters.GetByInAndName(openapi3.ParameterInQuery, name) == nil {
-			return unknown(name)
+			return unknown("query", name)
+		}
+		if len(values) > 1 {
+			return malformed(name, name+" is given more than once.")
 		}
 		if text := strings.Join(values, ""); !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
 			return malformed(name, name+" is not text.")
@@ -99,6 +111,9 @@ var quoted = regexp.MustCompile(`^property "(.*)" is (?:missing|unsupported)$`)
 
 // explain names the field at fault, and says what the spec wants of it.
 func explain(err error) *custody.Problem {
+	if p, ok := errors.AsType[*custody.Problem](err); ok {
+		return p
+	}
 	var path []string
 	if e, ok := errors.AsType[*openapi3filter.RequestError](err); ok && e.Parameter != nil {
 		path = []string{e.Parameter.Name}
@@ -116,7 +131,7 @@ func explain(err error) *custody.Problem {
 	case e.SchemaField == "required":
 		return malformed(field, field+" is required.")
 	case name != nil:
-		return unknown(strings.Join(append(path, name[1]), "."))
+		return unknown("body", strings.Join(append(path, name[1]), "."))
 	case field == "":
 		return malformed("body", "The body must be one JSON object.")
 	}
@@ -128,12 +143,17 @@ var (
 	manyDigits    = regexp.MustCompile(`\d{5}`)
 )
 
-// unknown repeats the name only if it cannot be a secret in the wrong place.
-func unknown(name string) *custody.Problem {
+func unknown(part, name string) *custody.Problem {
+	return misnamed(part, name, "is not one that this route knows")
+}
+
+// misnamed repeats the name only if it cannot be a secret in the wrong place,
+// and otherwise names the part of the request.
+func misnamed(part, name, fault string) *custody.Problem {
 	if !plausibleName.MatchString(name) || manyDigits.MatchString(name) {
-		return malformed("", "The request has a field that this route does not know.")
+		return malformed(part, "A field of the "+part+" "+fault+".")
 	}
-	return malformed(name, name+" is not a field that this route knows.")
+	return malformed(name, "The field "+name+" "+fault+".")
 }
 
 // wanted completes "must be". A description in lower case is written for that.

@@ -1,0 +1,193 @@
+package api_test
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody"
+)
+
+var (
+	everyone = slices.Sorted(maps.Keys(grants))
+	viewers  = []actor{owner, teammate, outsider, security, auditor, automation, admin}
+	readers  = []actor{security, auditor, admin}
+	admins   = []actor{admin}
+)
+
+// access says who may call each route. Everyone else is denied. A route may
+// have several rows, and fill says what the names in braces stand for.
+var access = []struct {
+	route, body string
+	allowed     []actor
+}{
+	{"GET /v1/whoami", "", everyone},
+	{"POST /v1/connections", `{"name":"c{meta}","access_token":"` + markerToken + `"}`, admins},
+	{"GET /v1/connections", "", admins},
+	{"GET /v1/connections/{name}", "", admins},
+	{"PUT /v1/connections/{name}/token", `{"access_token":"` + markerToken + `"}`, admins},
+	{"POST /v1/connections/{name}/check", "", admins},
+	{"POST /v1/numbers", enrolment("{meta}", markerPIN), admins},
+	{"GET /v1/numbers", "", everyone},
+	{"GET /v1/numbers/{ref}", "", viewers},
+	{"PATCH /v1/numbers/{ref}", `{"team":"billing"}`, []actor{owner, admin}},
+	{"PATCH /v1/numbers/{ref}", `{"phone_number_id":"{meta}"}`, admins},
+	{"GET /v1/numbers/{ref}/versions", "", viewers},
+	{"POST /v1/numbers/{ref}/pin", `{"pin":"518306","reason":"a test"}`, []actor{owner, teammate}},
+	{"POST /v1/numbers/{ref}/reveal", because, []actor{owner, teammate}},
+	{"POST /v1/numbers/{ref}/reveal", `{"reason":"outage","break_glass":true}`, []actor{owner, teammate, outsider}},
+	{"POST /v1/numbers/{ref}/rotate", because, []actor{owner, security, admin}},
+	{"POST /v1/numbers/{ref}/verify", because, []actor{owner, teammate, security, admin}},
+	{"POST /v1/numbers/{ref}/verify", `{"reason":"a test","method":"assert"}`, []actor{owner, security, admin}},
+	{"GET /v1/operations", "", everyone},
+	{"GET /v1/operations/{id}", "", viewers},
+	{"POST /v1/operations/{id}/cancel", "", []actor{owner, teammate, security, admin}},
+	{"GET /v1/audit", "", readers},
+	{"GET /v1/audit/export", "", readers},
+	{"GET /v1/audit/key", "", everyone},
+}
+
+// public are the routes that answer without a token.
+var public = []string{"GET /healthz", "GET /readyz", "GET /metrics", "GET /openapi.yaml"}
+
+var placeholder = regexp.MustCompile(`(operations/)?\{\w+\}`)
+
+// fill replaces each placeholder with a thing made for this one request.
+func (s site) fill(text string) string {
+	return placeholder.ReplaceAllStringFunc(text, func(name string) string {
+		switch name {
+		case "{name}":
+			return "main"
+		case "{meta}":
+			return s.atMeta()
+		case "{ref}":
+			return s.enrol().ID
+		case "operations/{id}":
+			return "operations/" + s.stall().ID
+		}
+		s.t.Fatalf("fill does not know %s", name)
+		return ""
+	})
+}
+
+func TestAccessTableCoversTheSpec(t *testing.T) {
+	t.Parallel()
+	listed := slices.Clone(public)
+	for _, row := range access {
+		listed = append(listed, row.route)
+	}
+	for route, operation := range theContract().routes {
+		if !slices.Contains(listed, route) {
+			t.Errorf("%s is in openapi.yaml and not in the access table", route)
+		}
+		if open := operation.Security != nil && len(*operation.Security) == 0; open != slices.Contains(public, route) {
+			t.Errorf("openapi.yaml and the list of public routes disagree about %s", route)
+		}
+	}
+}
+
+func TestEveryRouteAgainstEveryRole(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, s site) {
+		for _, row := range access {
+			t.Run(row.route, func(t *testing.T) {
+				s := s.in(t)
+				// A refusal changes nothing, so all of them can share one target.
+				line, body := s.fill(row.route), s.fill(row.body)
+				for _, who := range everyone {
+					if !slices.Contains(row.allowed, who) {
+						s.checkDenied(who, s.do(who, line, body))
+					} else if r := s.do(who, s.fill(row.route), s.fill(row.body), "Prefer", "wait=30"); r.status >= 300 {
+						t.Error(r)
+					}
+				}
+			})
+		}
+	})
+}
+
+func (s site) checkDenied(who actor, r reply) {
+	s.t.Helper()
+	if !slices.ContainsFunc(s.entries(r.refuses(403, "forbidden", "")), func(e audit.Entry) bool {
+		return e.Actor == who.handle() && e.Outcome == audit.Denied && e.Code == "forbidden"
+	}) {
+		s.t.Errorf("%s is not in the audit log", r)
+	}
+}
+
+func TestOnlyPublicRoutesAnswerWithoutAToken(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, s site) {
+		unlisted := []string{"GET /", "GET /v1/numbers/", "DELETE /v1/numbers/1", "POST /healthz", "GET /debug/pprof/"}
+		for _, route := range slices.AppendSeq(unlisted, maps.Keys(theContract().routes)) {
+			r := s.do(stranger, placeholder.ReplaceAllString(route, "${1}1"), "")
+			if slices.Contains(public, route) {
+				r.is(200)
+			} else if r.refuses(401, "unauthenticated", "").header.Get("WWW-Authenticate") != "Bearer" {
+				t.Errorf("%s has no challenge", r)
+			}
+		}
+	})
+}
+
+func TestListsHideWhatTheCallerMayNotSee(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, s site) {
+		s.stall()
+		for _, list := range []string{"GET /v1/numbers", "GET /v1/operations"} {
+			for _, who := range everyone {
+				r := s.do(who, list, "").is(200)
+				if shown := len(as[custody.Page[struct{}]](r).Items) == 1; shown != slices.Contains(viewers, who) {
+					t.Error(r)
+				}
+			}
+		}
+	})
+}
+
+func TestOnlyGenuineTokensAreAccepted(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, s site) {
+		identity, err := s.vault.Root().KVv2(s.vault.Mount).Get(t.Context(), "identity")
+		must(t, err)
+		key := []byte(identity.Data["issuer_key"].(string))
+		sign := func(method jwt.SigningMethod, key any, edit func(*jwt.RegisteredClaims)) string {
+			claims := jwt.RegisteredClaims{
+				Subject: owner.handle(), Issuer: "pinward", Audience: []string{"pinward"}, ExpiresAt: jwt.NewNumericDate(time.Now().Add(time.Hour)),
+			}
+			edit(&claims)
+			token, err := jwt.NewWithClaims(method, claims).SignedString(key)
+			must(t, err)
+			return token
+		}
+		edited := func(edit func(*jwt.RegisteredClaims)) string { return sign(jwt.SigningMethodHS256, key, edit) }
+		intact := func(*jwt.RegisteredClaims) {}
+		control := edited(intact)
+		s.do(stranger, "GET /v1/whoami", "", "Authorization", "bearer "+control).is(200)
+		s.do(stranger, "GET /v1/whoami", "", "Authorization", "Basic "+control).refuses(401, "unauthenticated", "")
+
+		parts, adminParts := strings.Split(control, "."), strings.Split(s.tokens[admin], ".")
+		for name, token := range map[string]string{
+			"another key":       sign(jwt.SigningMethodHS256, []byte("not the key of this server, but as long"), intact),
+			"another algorithm": sign(jwt.SigningMethodHS512, key, intact),
+			"unsigned":          sign(jwt.SigningMethodNone, jwt.UnsafeAllowNoneSignatureType, intact),
+			"swapped claims":    parts[0] + "." + adminParts[1] + "." + parts[2],
+			"no signature":      parts[0] + "." + parts[1] + ".",
+			"expired":           edited(func(c *jwt.RegisteredClaims) { c.ExpiresAt = jwt.NewNumericDate(time.Now().Add(-time.Minute)) }),
+			"no expiry":         edited(func(c *jwt.RegisteredClaims) { c.ExpiresAt = nil }),
+			"not yet valid":     edited(func(c *jwt.RegisteredClaims) { c.NotBefore = c.ExpiresAt }),
+			"wrong audience":    edited(func(c *jwt.RegisteredClaims) { c.Audience = []string{"billing"} }),
+			"no audience":       edited(func(c *jwt.RegisteredClaims) { c.Audience = nil }),
+			"wrong issuer":      edited(func(c *jwt.RegisteredClaims) { c.Issuer = "billing" }),
+			"no subject":        edited(func(c *jwt.RegisteredClaims) { c.Subject = "" }),
+			"the system":        edited(func(c *jwt.RegisteredClaims) { c.Subject = "System" }),
+			"empty":             "",
+		} {
+			t.Run(name, func(t *testing.T) {
+				s.in(t).do(stranger, "GET /v1/whoami", "", "Authorization", "Bearer "+token).refuses(401, "unauthenticated", "")
+			})
+		}
+	})
+}
