@@ -715,18 +715,6 @@ type Prefer = string
 // Ref defines model for Ref.
 type Ref = string
 
-// OneConnection defines model for OneConnection.
-type OneConnection = Connection
-
-// OneNumber defines model for OneNumber.
-type OneNumber = Number
-
-// Started defines model for Started.
-type Started = Operation
-
-// Stopped defines model for Stopped.
-type Stopped = Operation
-
 // ListAuditParams defines parameters for ListAudit.
 type ListAuditParams struct {
 	// Number A number reference
@@ -3696,13 +3684,13 @@ type GetConnectionResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
 	// JSON200 the response for an HTTP 200 `application/json` response
-	JSON200 *OneConnection
+	JSON200 *Connection
 	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
 	ApplicationProblemJSONDefault *Problem
 }
 
 // GetJSON200 returns the response for an HTTP 200 `application/json` response
-func (r GetConnectionResponse) GetJSON200() *OneConnection {
+func (r GetConnectionResponse) GetJSON200() *Connection {
 	return r.JSON200
 }
 
@@ -3744,13 +3732,13 @@ type CheckConnectionResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
 	// JSON200 the response for an HTTP 200 `application/json` response
-	JSON200 *OneConnection
+	JSON200 *Connection
 	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
 	ApplicationProblemJSONDefault *Problem
 }
 
 // GetJSON200 returns the response for an HTTP 200 `application/json` response
-func (r CheckConnectionResponse) GetJSON200() *OneConnection {
+func (r CheckConnectionResponse) GetJSON200() *Connection {
 	return r.JSON200
 }
 
@@ -3792,13 +3780,13 @@ type ReplaceConnectionTokenResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
 	// JSON200 the response for an HTTP 200 `application/json` response
-	JSON200 *OneConnection
+	JSON200 *Connection
 	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
 	ApplicationProblemJSONDefault *Problem
 }
 
 // GetJSON200 returns the response for an HTTP 200 `application/json` response
-func (r ReplaceConnectionTokenResponse) GetJSON200() *OneConnection {
+func (r ReplaceConnectionTokenResponse) GetJSON200() *Connection {
 	return r.JSON200
 }
 
@@ -3888,13 +3876,13 @@ type EnrolNumberResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
 	// JSON201 the response for an HTTP 201 `application/json` response
-	JSON201 *OneNumber
+	JSON201 *Number
 	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
 	ApplicationProblemJSONDefault *Problem
 }
 
 // GetJSON201 returns the response for an HTTP 201 `application/json` response
-func (r EnrolNumberResponse) GetJSON201() *OneNumber {
+func (r EnrolNumberResponse) GetJSON201() *Number {
 	return r.JSON201
 }
 
@@ -3936,13 +3924,13 @@ type GetNumberResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
 	// JSON200 the response for an HTTP 200 `application/json` response
-	JSON200 *OneNumber
+	JSON200 *Number
 	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
 	ApplicationProblemJSONDefault *Problem
 }
 
 // GetJSON200 returns the response for an HTTP 200 `application/json` response
-func (r GetNumberResponse) GetJSON200() *OneNumber {
+func (r GetNumberResponse) GetJSON200() *Number {
 	return r.JSON200
 }
 
@@ -3984,13 +3972,13 @@ type EditNumberResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
 	// JSON200 the response for an HTTP 200 `application/json` response
-	JSON200 *OneNumber
+	JSON200 *Number
 	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
 	ApplicationProblemJSONDefault *Problem
 }
 
 // GetJSON200 returns the response for an HTTP 200 `application/json` response
-func (r EditNumberResponse) GetJSON200() *OneNumber {
+func (r EditNumberResponse) GetJSON200() *Number {
 	return r.JSON200
 }
 
@@ -4032,13 +4020,13 @@ type RecordPINResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
 	// JSON200 the response for an HTTP 200 `application/json` response
-	JSON200 *OneNumber
+	JSON200 *Number
 	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
 	ApplicationProblemJSONDefault *Problem
 }
 
 // GetJSON200 returns the response for an HTTP 200 `application/json` response
-func (r RecordPINResponse) GetJSON200() *OneNumber {
+func (r RecordPINResponse) GetJSON200() *Number {
 	return r.JSON200
 }
 
@@ -4128,20 +4116,20 @@ type RotatePINResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
 	// JSON200 the response for an HTTP 200 `application/json` response
-	JSON200 *Stopped
+	JSON200 *Operation
 	// JSON202 the response for an HTTP 202 `application/json` response
-	JSON202 *Started
+	JSON202 *Operation
 	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
 	ApplicationProblemJSONDefault *Problem
 }
 
 // GetJSON200 returns the response for an HTTP 200 `application/json` response
-func (r RotatePINResponse) GetJSON200() *Stopped {
+func (r RotatePINResponse) GetJSON200() *Operation {
 	return r.JSON200
 }
 
 // GetJSON202 returns the response for an HTTP 202 `application/json` response
-func (r RotatePINResponse) GetJSON202() *Started {
+func (r RotatePINResponse) GetJSON202() *Operation {
 	return r.JSON202
 }
 
@@ -4183,20 +4171,20 @@ type VerifyPINResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
 	// JSON200 the response for an HTTP 200 `application/json` response
-	JSON200 *Stopped
+	JSON200 *Operation
 	// JSON202 the response for an HTTP 202 `application/json` response
-	JSON202 *Started
+	JSON202 *Operation
 	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
 	ApplicationProblemJSONDefault *Problem
 }
 
 // GetJSON200 returns the response for an HTTP 200 `application/json` response
-func (r VerifyPINResponse) GetJSON200() *Stopped {
+func (r VerifyPINResponse) GetJSON200() *Operation {
 	return r.JSON200
 }
 
 // GetJSON202 returns the response for an HTTP 202 `application/json` response
-func (r VerifyPINResponse) GetJSON202() *Started {
+func (r VerifyPINResponse) GetJSON202() *Operation {
 	return r.JSON202
 }
 
@@ -4382,13 +4370,13 @@ type CancelOperationResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
 	// JSON200 the response for an HTTP 200 `application/json` response
-	JSON200 *Stopped
+	JSON200 *Operation
 	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
 	ApplicationProblemJSONDefault *Problem
 }
 
 // GetJSON200 returns the response for an HTTP 200 `application/json` response
-func (r CancelOperationResponse) GetJSON200() *Stopped {
+func (r CancelOperationResponse) GetJSON200() *Operation {
 	return r.JSON200
 }
 
@@ -5200,7 +5188,7 @@ func ParseGetConnectionResponse(rsp *http.Response) (*GetConnectionResponse, err
 
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
-		var dest OneConnection
+		var dest Connection
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -5233,7 +5221,7 @@ func ParseCheckConnectionResponse(rsp *http.Response) (*CheckConnectionResponse,
 
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
-		var dest OneConnection
+		var dest Connection
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -5266,7 +5254,7 @@ func ParseReplaceConnectionTokenResponse(rsp *http.Response) (*ReplaceConnection
 
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
-		var dest OneConnection
+		var dest Connection
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -5332,7 +5320,7 @@ func ParseEnrolNumberResponse(rsp *http.Response) (*EnrolNumberResponse, error) 
 
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 201:
-		var dest OneNumber
+		var dest Number
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -5365,7 +5353,7 @@ func ParseGetNumberResponse(rsp *http.Response) (*GetNumberResponse, error) {
 
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
-		var dest OneNumber
+		var dest Number
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -5398,7 +5386,7 @@ func ParseEditNumberResponse(rsp *http.Response) (*EditNumberResponse, error) {
 
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
-		var dest OneNumber
+		var dest Number
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -5431,7 +5419,7 @@ func ParseRecordPINResponse(rsp *http.Response) (*RecordPINResponse, error) {
 
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
-		var dest OneNumber
+		var dest Number
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -5497,14 +5485,14 @@ func ParseRotatePINResponse(rsp *http.Response) (*RotatePINResponse, error) {
 
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
-		var dest Stopped
+		var dest Operation
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
 		response.JSON200 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
-		var dest Started
+		var dest Operation
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -5537,14 +5525,14 @@ func ParseVerifyPINResponse(rsp *http.Response) (*VerifyPINResponse, error) {
 
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
-		var dest Stopped
+		var dest Operation
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
 		response.JSON200 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
-		var dest Started
+		var dest Operation
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -5676,7 +5664,7 @@ func ParseCancelOperationResponse(rsp *http.Response) (*CancelOperationResponse,
 
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
-		var dest Stopped
+		var dest Operation
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+const maxProblem = 1 << 20
+
+// caller sends the generated client's requests. Whatever is not a success
+// comes back as a *failure.
+type caller struct {
+	http  http.Client
+	token string
+}
+
+func newTransport() *http.Transport {
+	t := http.DefaultTransport.(*http.Transport).Clone()
+	t.ResponseHeaderTimeout = 5 * time.Minute
+	return t
+}
+
+func (c *caller) Do(req *http.Request) (*http.Response, error) {
+	// The generated client also sends the parameters that were left empty.
+	query := req.URL.Query()
+	maps.DeleteFunc(query, isEmptyParameter)
+	maps.DeleteFunc(req.Header, isEmptyParameter)
+	req.URL.RawQuery = query.Encode()
+	req.Header.Set("Authorization", "Bearer "+c.token)
+	req.Header.Set("User-Agent", "pinward/"+version())
+
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return nil, unreachable("no answer from the server at "+req.URL.Host, err)
+	}
+	if resp.StatusCode < http.StatusMultipleChoices {
+		return resp, nil
+	}
+	defer resp.Body.Close()
+	return nil, refusal(resp)
+}
+
+func isEmptyParameter(_ string, values []string) bool { return values[0] == "" }
+
+func unreachable(what string, cause error) *failure {
+	if e, ok := errors.AsType[*url.Error](cause); ok {
+		cause = e.Err
+	}
+	f := fail(exitUnavailable, fmt.Sprintf("%s: %v", what, cause), "check that the server is running, and that PINWARD_ADDR names it")
+	f.cause, f.unanswered = cause, true
+	return f
+}
+
+func refusal(resp *http.Response) *failure {
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxProblem))
+	f := &failure{exit: exitForStatus(resp.StatusCode), reply: body}
+	if json.Unmarshal(body, &f.problem) != nil || f.problem.Code == "" {
+		return notPinward(resp.StatusCode)
+	}
+	return f
+}
+
+// notPinward is for the reply of a proxy or of another service. Its status
+// says nothing about the request: a 404 does not mean that a number is unknown.
+func notPinward(status int) *failure {
+	f := fail(exitUnavailable,
+		fmt.Sprintf("the server answered with HTTP %d, but not as Pinward does", status),
+		"check PINWARD_ADDR, and any proxy in front of the server")
+	f.unanswered = status >= http.StatusInternalServerError
+	return f
+}

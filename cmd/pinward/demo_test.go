@@ -1,0 +1,89 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/pinward/pinward/cmd/internal/client"
+	"github.com/pinward/pinward/internal/testenv"
+)
+
+func TestDemoCommandsWorkAsPrinted(t *testing.T) {
+	t.Parallel()
+	t.Run("without Vault", func(t *testing.T) {
+		t.Parallel()
+		followDemo(t, t.TempDir(), "the embedded encrypted store")
+	})
+	t.Run("with Vault", func(t *testing.T) {
+		t.Parallel()
+		testenv.SharedVault(t) // skips when there is none
+		vault, err := exec.LookPath("vault")
+		if err != nil {
+			t.Fatal(err)
+		}
+		followDemo(t, filepath.Dir(vault), "a real Vault")
+	})
+}
+
+func followDemo(t *testing.T, path, store string) {
+	temp, usersData := t.TempDir(), t.TempDir()
+	demo := spawn(t, []string{
+		"PATH=" + path, "TMPDIR=" + temp, "HOME=" + t.TempDir(),
+		// Each of these would break a demo that heeded it.
+		"PINWARD_DATA_DIR=" + usersData, "PINWARD_DATABASE_URL=nonsense", "PINWARD_SECRET_STORE=nonsense", "PINWARD_GRAPH_URL=nonsense",
+		"VAULT_ADDR=nonsense", "VAULT_TOKEN=nonsense", "VAULT_CACERT=" + filepath.Join(usersData, "missing.pem"),
+	}, "", binary, "demo", "--listen", anyLoopbackPort)
+	tour := demo.prints(&demo.stdout, `(?s)^.*Ctrl-C`)
+	if !strings.Contains(tour, store) || !strings.Contains(tour, "simulated") {
+		t.Errorf("the demo does not say what it runs on:\n%s", tour)
+	}
+
+	lines := func(prefix string) []string {
+		return regexp.MustCompile(`(?m)^`+regexp.QuoteMeta(prefix)+` .*$`).FindAllString(tour, -1)
+	}
+	paste := func(command string) *process {
+		return spawn(t, nil, "", "/bin/sh", "-ec", strings.Join(append(lines("export"), command), "\n"))
+	}
+	var transcript string
+	for _, command := range lines(binary) {
+		transcript += paste(command).exits(exitDone)
+	}
+	for _, want := range []string{demoUnenrolled.PIN, "confirmed", "number.enrol", "pin.reveal", "pin.rotate", "pin.verify"} {
+		if !strings.Contains(transcript, want) {
+			t.Errorf("no %q in what the commands printed:\n%s", want, transcript)
+		}
+	}
+
+	for phone, want := range map[string]struct {
+		verdict client.Verdict
+		exit    exitCode
+	}{
+		"+16502530000":  {client.VerdictAccepted, exitDone},
+		"+12025550142":  {client.VerdictMismatch, exitAttention},
+		"+442079460018": {client.VerdictMissing, exitAttention},
+		"+12025550177":  {client.VerdictUnverified, exitAttention},
+		"+61255500193":  {client.VerdictNoPIN, exitAttention},
+	} {
+		var op client.Operation
+		out := paste("PINWARD_TOKEN=$SECURITY_TOKEN " + binary + " verify --json --reason test " + phone).exits(want.exit)
+		if err := json.Unmarshal([]byte(out), &op); err != nil || op.Verdict != want.verdict {
+			t.Errorf("%s: want %s, got %s", phone, want.verdict, out)
+		}
+	}
+	paste("PINWARD_TOKEN=$ENGINEER_TOKEN " + binary + " reveal --reason test +16502530000").exits(exitDone)
+	paste("PINWARD_TOKEN=$ENGINEER_TOKEN " + binary + " reveal --reason test +61255500193").exits(exitDenied)
+
+	demo.signal(syscall.SIGINT)
+	demo.exits(exitDone)
+	for _, dir := range []string{temp, usersData} {
+		if left, _ := os.ReadDir(dir); len(left) > 0 {
+			t.Errorf("the demo left %v in %s", left, dir)
+		}
+	}
+}

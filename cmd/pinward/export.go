@@ -1,0 +1,181 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/cmd/internal/terminal"
+)
+
+const maxHeader = 64 << 10
+
+// exportAudit copies the log to stdout. A proxy can turn a broken stream into
+// a clean end, so the entries are counted against the checkpoint.
+func (s *session) exportAudit() error {
+	resp, err := s.api.ExportAudit(s.ctx)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	out := &lineCounter{w: s.term.Out}
+	body := bufio.NewReaderSize(io.TeeReader(resp.Body, out), maxHeader)
+	_, size, err := readHeader(body)
+	if err == nil {
+		_, err = io.Copy(io.Discard, body)
+	}
+	if err == nil && out.lines-1 != size {
+		err = fmt.Errorf("it has %d of %d entries", out.lines-1, size)
+	}
+	switch {
+	case out.err != nil:
+		return fmt.Errorf("write the export: %w", out.err)
+	case err != nil:
+		return fail(exitUnavailable, "the export is incomplete: "+err.Error(), "discard the output and export again")
+	}
+	s.term.Note("Exported " + count(size, "entry", "entries") + ". Check the file with: " + s.commandLine("audit", "verify", "FILE", "--key", "KEY"))
+	return nil
+}
+
+type lineCounter struct {
+	w     io.Writer
+	lines int64
+	err   error
+}
+
+func (c *lineCounter) Write(p []byte) (n int, err error) {
+	c.lines += int64(bytes.Count(p, []byte("\n")))
+	n, c.err = c.w.Write(p)
+	return n, c.err
+}
+
+// readHeader returns an export's signed checkpoint and the number of entries
+// that it claims. It checks no signature.
+func readHeader(r *bufio.Reader) (checkpoint string, size int64, err error) {
+	line, err := r.ReadSlice('\n')
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull) {
+		return "", 0, err
+	}
+	var header struct {
+		Checkpoint string `json:"checkpoint"`
+	}
+	if json.Unmarshal(bytes.TrimPrefix(line, []byte("\uFEFF")), &header) == nil {
+		if lines := strings.Split(header.Checkpoint, "\n"); len(lines) > 2 {
+			if size, err := strconv.ParseInt(lines[1], 10, 64); err == nil {
+				return header.Checkpoint, size, nil
+			}
+		}
+	}
+	return "", 0, errors.New("it does not begin with the header of an export")
+}
+
+func (a *app) auditVerify() *cobra.Command {
+	var (
+		key     string
+		earlier []string
+		asJSON  bool
+	)
+	cmd := &cobra.Command{
+		Use:   "verify FILE",
+		Short: "Check an export, offline",
+		Long: `Check an export, offline, and name what was edited, dropped, reordered or cut short.
+
+An earlier export also exposes a log that was rewound, or rewritten and signed anew.`,
+		RunE: func(_ *cobra.Command, args []string) error {
+			report, err := verifyExport(args[0], key, earlier)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				err = json.NewEncoder(a.term.Out).Encode(report)
+			} else {
+				err = a.term.Card(reportCard(report, len(earlier)))
+			}
+			if err == nil && len(report.Faults) > 0 {
+				return exitFailed
+			}
+			return err
+		},
+	}
+	requiredFlag(cmd, &key, "key", "the log's public key, or a file that holds it")
+	cmd.Flags().StringArrayVar(&earlier, "checkpoint", nil, "an earlier export, as a `FILE`, that this one must extend; repeatable")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
+	return cmd
+}
+
+func verifyExport(path, key string, earlier []string) (report audit.Report, err error) {
+	var options audit.VerifyOptions
+	if options.Key, err = readKey(key); err != nil {
+		return report, usageErrorf("--key is neither a public key nor a file that holds one")
+	}
+	for _, path := range earlier {
+		checkpoint, err := readCheckpoint(path)
+		if err != nil {
+			return report, usageErrorf("--checkpoint: %v", err)
+		}
+		options.Checkpoints = append(options.Checkpoints, checkpoint)
+	}
+	export, err := os.Open(path)
+	if err != nil {
+		return report, usageErrorf("%v", err)
+	}
+	defer export.Close()
+	return audit.Verify(export, options)
+}
+
+var keyShaped = regexp.MustCompile(`^[^\s+]+\+[0-9a-f]{8}\+[A-Za-z0-9+/]{44}$`)
+
+func readKey(keyOrPath string) (string, error) {
+	if key := strings.TrimSpace(keyOrPath); keyShaped.MatchString(key) {
+		return key, nil
+	}
+	f, err := os.Open(keyOrPath)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(f, maxHeader))
+	key := strings.TrimSpace(strings.TrimPrefix(string(text), "\uFEFF"))
+	if err == nil && !keyShaped.MatchString(key) {
+		err = errBadValue
+	}
+	return key, err
+}
+
+func readCheckpoint(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	checkpoint, _, err := readHeader(bufio.NewReaderSize(f, maxHeader))
+	return checkpoint, err
+}
+
+func reportCard(report audit.Report, earlier int) terminal.Card {
+	if len(report.Faults) == 0 {
+		card := terminal.Card{Title: "The export is intact"}
+		card.AddText("Entries", terminal.Text{Value: fmt.Sprint(report.Entries, ", all under a checkpoint signed with this key"), Tone: terminal.Good})
+		if earlier > 0 {
+			card.Add("Extends", count(int64(earlier), "earlier export", "earlier exports"))
+		}
+		card.Add("Next", "keep this file, and give it as --checkpoint when you verify the next export")
+		return card
+	}
+	card := terminal.Card{Title: "The export cannot be trusted"}
+	for _, fault := range report.Faults {
+		card.AddText(string(fault.Kind), terminal.Text{Value: fault.Detail, Tone: terminal.Bad})
+	}
+	card.Add("Next", "keep this file, and compare it with a fresh export")
+	return card
+}

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+
+	"github.com/pinward/pinward/cmd/internal/client"
+	"github.com/pinward/pinward/cmd/internal/terminal"
+)
+
+func (a *app) numberCommand() *cobra.Command {
+	return group("number", "Enrol, find and edit numbers",
+		a.numberEnrol(),
+		a.clientCommand("show REF", "Show a number, never its PIN", func(s *session) error {
+			return read[client.Number](s.api.GetNumberWithResponse(s.ctx, s.args[0])).show(s, s.numberCard)
+		}),
+		a.numberList(),
+		a.numberEdit(),
+	)
+}
+
+func (a *app) numberEnrol() *cobra.Command {
+	var (
+		body    client.EnrolRequest
+		withPIN bool
+	)
+	cmd := a.clientCommand("enrol", "Take a number into custody", func(s *session) error {
+		if withPIN {
+			if err := s.askSecret("PIN", &body.PIN); err != nil {
+				return err
+			}
+		}
+		params := client.EnrolNumberParams{IdempotencyKey: uuid.NewString()}
+		return read[client.Number](s.api.EnrolNumberWithResponse(s.ctx, &params, body)).show(s, s.numberCard)
+	})
+	cmd.Aliases = []string{"enroll"}
+	cmd.Example = `  pinward number enrol --owner ada@example.com --connection main --phone-number-id 106540352242922 --with-pin
+  pinward number enrol --owner ada@example.com --phone +16502530000`
+	requiredFlag(cmd, &body.Owner, "owner", "the handle of the person who answers for it")
+	f := cmd.Flags()
+	f.StringVar(&body.Connection, "connection", "", "the connection that reaches it; none if a provider runs it")
+	f.StringVar(&body.PhoneNumberID, "phone-number-id", "", "Meta's id of the number")
+	f.StringVar(&body.WABAID, "waba-id", "", "Meta's id of its account")
+	f.StringVar(&body.DisplayPhoneNumber, "phone", "", "the phone number, with its country code")
+	f.StringVar(&body.Team, "team", "", "the team whose engineers may reveal its PIN")
+	f.BoolVar(&withPIN, "with-pin", false, "read its present PIN from a hidden prompt or standard input")
+	completeFlag(cmd, "connection", a.completeWith(connectionNames))
+	return cmd
+}
+
+func (a *app) numberList() *cobra.Command {
+	var (
+		params client.ListNumbersParams
+		sp     *span
+	)
+	cmd := a.clientCommand("list", "List the numbers that you may see", func(s *session) error {
+		return s.numbers(params, *sp).show(s, table[client.Number]{
+			headings: []string{"NUMBER", "NAME", "OWNER", "TEAM", "PIN", "MESSAGES"},
+			row: func(n client.Number) []terminal.Text {
+				return append(terminal.Row(numberName(n), n.VerifiedName, n.Owner, n.Team), pinText(n.PINState, ""), servingText(n.Serving))
+			},
+			none: "No numbers found.",
+		})
+	})
+	f := cmd.Flags()
+	f.StringVar(&params.Owner, "owner", "", "only this person's")
+	f.StringVar(&params.Team, "team", "", "only this team's")
+	f.StringVar(&params.WABAID, "waba-id", "", "only this account's")
+	f.StringVar(&params.Connection, "connection", "", "only this connection's")
+	f.StringVar(&params.KnownBy, "known-by", "", "only those whose PIN this person knows")
+	f.StringVar(&params.Q, "search", "", "part of a phone number, Meta id, name, owner or team")
+	enumFlag(cmd, &params.PINState, "pin-state", "only in this state",
+		client.PINStateMissing, client.PINStateUnverified, client.PINStateAccepted, client.PINStateConfirmed,
+		client.PINStateUncertain, client.PINStateMismatch, client.PINStateNoPIN)
+	completeFlag(cmd, "connection", a.completeWith(connectionNames))
+	sp = spanFlags(cmd, 0)
+	return cmd
+}
+
+func (a *app) numberEdit() *cobra.Command {
+	var body client.EditRequest
+	cmd := a.clientCommand("edit REF", "Edit a number; an empty value clears", func(s *session) error {
+		if cmp.Or(body.Team, body.DisplayPhoneNumber, body.Connection, body.PhoneNumberID, body.WABAID) == nil {
+			return usageErrorf("nothing to change: give --team, --phone, --connection, --phone-number-id or --waba-id")
+		}
+		if body.BreakGlass {
+			if err := s.askReason(&body.Reason); err != nil {
+				return err
+			}
+		}
+		return read[client.Number](s.api.EditNumberWithResponse(s.ctx, s.args[0], body)).show(s, s.numberCard)
+	})
+	optionalFlag(cmd, &body.Team, "team", "the `team` whose engineers may reveal its PIN")
+	optionalFlag(cmd, &body.DisplayPhoneNumber, "phone", "the phone `number`, with its country code")
+	optionalFlag(cmd, &body.Connection, "connection", "the `name` of the connection that reaches it (admins only)")
+	optionalFlag(cmd, &body.PhoneNumberID, "phone-number-id", "Meta's `id` of the number (admins only)")
+	optionalFlag(cmd, &body.WABAID, "waba-id", "Meta's `id` of its account (admins only)")
+	cmd.Flags().StringVar(&body.Reason, "reason", "", "why, for the audit log; needed with --break-glass")
+	cmd.Flags().BoolVar(&body.BreakGlass, "break-glass", false, "allow an edit that lets you reveal the PIN, or takes another number's Meta id")
+	completeFlag(cmd, "connection", a.completeWith(connectionNames))
+	return cmd
+}
+
+func (s *session) numbers(params client.ListNumbersParams, sp span) list[client.Number] {
+	return readList[client.Number](sp, func(limit int, cursor string) (response, error) {
+		params.Limit, params.Cursor = limit, cursor
+		return s.api.ListNumbersWithResponse(s.ctx, &params)
+	})
+}
+
+// describe fetches a number to go with a result that is already in hand. That
+// result is worth printing anyway, so on failure it returns only the id.
+func (s *session) describe(id string) (n client.Number, found bool) {
+	r := read[client.Number](s.api.GetNumberWithResponse(s.ctx, id))
+	if r.err != nil {
+		return client.Number{ID: id}, false
+	}
+	return r.value, true
+}
+
+// numberNames returns a function that names the numbers in a table's rows.
+func (s *session) numberNames() func(id string) string {
+	var names map[string]string
+	return func(id string) string {
+		if names == nil && id != "" {
+			names = map[string]string{}
+			for _, n := range s.numbers(client.ListNumbersParams{}, span{limit: maxPage}).values {
+				names[n.ID] = numberName(n)
+			}
+		}
+		if names[id] == "" && id != "" {
+			n, _ := s.describe(id)
+			names[id] = numberName(n)
+		}
+		return names[id]
+	}
+}
+
+// addStanding adds the PIN's state and, apart from it, whether messages flow.
+func addStanding(card *terminal.Card, n client.Number) {
+	card.AddText("PIN", pinText(n.PINState, n.PINEvidence))
+	if others := int64(len(n.Candidates)); others > 0 {
+		card.Add("", "Meta may hold "+count(others, "other PIN", "other PINs")+" instead; reveal shows every candidate")
+	}
+	if n.SettleUntil.After(time.Now()) {
+		card.Add("", "a request may still land until "+clock(n.SettleUntil)+"; no other PIN is sent before then")
+	}
+	card.AddText("Messages", servingText(n.Serving))
+}
+
+func (s *session) numberCard(n client.Number) terminal.Card {
+	card := terminal.Card{Title: numberTitle(n)}
+	addStanding(&card, n)
+	card.Add("Since", aside(clock(n.PINStateSince), prefixed("Meta last asked ", clock(n.MetaCheckedAt))))
+	card.Add("Owner", aside(n.Owner, prefixed("team ", n.Team)))
+	card.Add("Known by", knownBy(n.KnownBy, n.KnownOutside))
+	card.Add("Meta", join(", ", prefixed("id ", n.PhoneNumberID), prefixed("account ", n.WABAID), n.MetaStatus,
+		cmp.Or(prefixed("connection ", n.Connection), "no connection: a provider runs it")))
+	card.Add("Id", n.ID)
+	card.Add("Next", s.nextStep(n))
+	return card
+}

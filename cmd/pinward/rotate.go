@@ -1,0 +1,18 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/pinward/pinward/cmd/internal/client"
+)
+
+func (a *app) rotateCommand() *cobra.Command {
+	cmd := a.startCommand("rotate REF", "Set a new random PIN at Meta", func(s *session, key, reason string) (response, error) {
+		return s.api.RotatePINWithResponse(s.ctx, s.args[0], &client.RotatePINParams{IdempotencyKey: key}, client.ReasonRequest{Reason: reason})
+	})
+	cmd.Long = cmd.Short + `.
+
+The number must be registered; its old PIN is not needed. The new PIN is stored
+before it is sent, and nobody sees it until it is revealed.`
+	return cmd
+}

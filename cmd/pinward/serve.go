@@ -1,0 +1,120 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pinward/pinward/custody"
+	"github.com/pinward/pinward/policies"
+)
+
+func (a *app) serveCommand() *cobra.Command {
+	var (
+		config      custody.Config
+		listen      string
+		policyFiles []string
+	)
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the server",
+		Long: `Run the server. It needs no set-up: by default it uses SQLite and the embedded secret store.
+
+Each flag is also an environment variable: --data-dir is PINWARD_DATA_DIR.
+With --secret-store vault it reads VAULT_ADDR and VAULT_TOKEN.`,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if err := cmp.Or(checkStorage(config), checkLimits(config)); err != nil {
+				return err
+			}
+			if config.Policy, err = loadPolicies(policyFiles); err != nil {
+				return err
+			}
+			config.Logger = slog.New(slog.NewJSONHandler(a.term.Err, nil))
+			return localFailure(a.serve(cmd.Context(), listen, config))
+		},
+	}
+	storageFlags(cmd, &config)
+	f := cmd.Flags()
+	f.StringVar(&listen, "listen", defaultListen, "the `ADDRESS` to serve HTTP on; port 0 picks a free one")
+	f.StringVar(&config.GraphURL, "graph-url", custody.DefaultGraphURL, "the base `URL` of Meta's Graph API")
+	f.DurationVar(&config.GraphTimeout, "graph-timeout", time.Minute, "how long to wait for Meta's answer")
+	f.IntVar(&config.GraphConcurrency, "graph-concurrency", 32, "the most calls to Meta at once")
+	f.DurationVar(&config.SettleTime, "settle-time", 10*time.Minute, "how long an unanswered request to Meta may still land")
+	f.StringSliceVar(&policyFiles, "policy", nil, "a `FILE` of Cedar policies to add to the default ones; repeatable")
+	a.readFromEnvironment(cmd)
+	return cmd
+}
+
+// checkLimits refuses a zero, which custody would take for its default.
+func checkLimits(config custody.Config) error {
+	switch {
+	case config.GraphTimeout <= 0:
+		return usageErrorf("--graph-timeout must be more than zero")
+	case config.GraphConcurrency <= 0:
+		return usageErrorf("--graph-concurrency must be more than zero")
+	case config.SettleTime <= 0:
+		return usageErrorf("--settle-time must be more than zero")
+	}
+	return nil
+}
+
+func loadPolicies(paths []string) (*policies.Engine, error) {
+	var sources []policies.Source
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return nil, usageErrorf("--policy: %v", err)
+		}
+		sources = append(sources, policies.Source{Name: path, Text: string(text)})
+	}
+	engine, err := policies.New(sources...)
+	if err != nil {
+		return nil, usageErrorf("--policy: %v", err)
+	}
+	return engine, nil
+}
+
+func (a *app) serve(ctx context.Context, address string, config custody.Config) error {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return fail(exitFailed, err.Error(), "choose another address with --listen")
+	}
+	defer listener.Close()
+	files, _ := os.ReadDir(config.DataDir)
+	s, err := startServer(ctx, listener, config)
+	if err != nil {
+		return err
+	}
+	log := config.Logger
+	log.Info("listening", "address", listener.Addr().String(), "version", version(), "data_dir", config.DataDir, "secret_store", config.SecretStore)
+	if len(files) == 0 {
+		log.Info("to sign in, issue a token on this machine and put it in PINWARD_TOKEN", "command", a.issueHint(config))
+	}
+	err = s.wait(ctx)
+	log.Info("shutting down")
+	if err := errors.Join(err, s.stop()); err != nil {
+		return fmt.Errorf("serve: %w", err)
+	}
+	log.Info("stopped")
+	return nil
+}
+
+// issueHint spells the command that issues a token for a server's storage.
+func (a *app) issueHint(config custody.Config) string {
+	args := []string{"token", "issue", "--subject", "you@example.com", "--role", "admin"}
+	if dir, err := filepath.Abs(config.DataDir); err == nil && config.DataDir != defaultDataDir() {
+		args = append(args, "--data-dir", dir)
+	}
+	if config.SecretStore == custody.StoreVault {
+		args = append(args, "--secret-store", custody.StoreVault, "--vault-mount", config.Vault.Mount)
+	}
+	return when(config.DatabaseURL != "", "PINWARD_DATABASE_URL=... ") + a.commandLine(args...)
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"github.com/pinward/pinward/api"
+	"github.com/pinward/pinward/custody"
+)
+
+// shutdownGrace is how long requests may finish. A client that is cut off
+// while it waits for an operation asks again.
+const shutdownGrace = 5 * time.Second
+
+// server is a started custody service behind the HTTP API.
+type server struct {
+	custody *custody.Service
+	http    *http.Server
+	failed  chan error
+}
+
+// startServer returns once the server answers on listener. ctx bounds only the start.
+func startServer(ctx context.Context, listener net.Listener, config custody.Config) (*server, error) {
+	metrics := prometheus.NewRegistry()
+	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	config.Metrics = metrics
+	service, err := custody.Open(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	handler, err := api.New(api.Config{Custody: service, Logger: config.Logger, Metrics: metrics})
+	if err == nil {
+		err = service.Start(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, service.Close())
+	}
+	s := &server{custody: service, failed: make(chan error, 1), http: &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       time.Minute,
+		WriteTimeout:      time.Hour, // an export of the audit log is one reply
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
+	}}
+	go func() { s.failed <- s.http.Serve(listener) }()
+	return s, nil
+}
+
+// wait returns nil when ctx ends, or the error that ended the server.
+func (s *server) wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-s.failed:
+		return err
+	}
+}
+
+// stop ends requests first, so that none meets a closed database.
+func (s *server) stop() error {
+	ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
+	defer cancel()
+	if s.http.Shutdown(ctx) != nil {
+		_ = s.http.Close()
+	}
+	return s.custody.Close()
+}

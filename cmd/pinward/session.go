@@ -1,0 +1,98 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pinward/pinward/cmd/internal/client"
+	"github.com/pinward/pinward/cmd/internal/terminal"
+)
+
+const defaultListen = "127.0.0.1:8470"
+
+// session is one run of a client command.
+type session struct {
+	*app
+	ctx  context.Context
+	api  *client.ClientWithResponses
+	args []string
+	json bool
+}
+
+// clientCommand makes a command that talks to the server and takes --json.
+// The words of use after the first name its arguments.
+func (a *app) clientCommand(use, short string, run func(*session) error) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short}
+	asJSON := cmd.Flags().Bool("json", false, "print the server's JSON")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s, err := a.connect(cmd.Context())
+		if err != nil {
+			return err
+		}
+		s.args, s.json = args, *asJSON
+		return run(s)
+	}
+	return cmd
+}
+
+// connect opens a session as the environment directs.
+func (a *app) connect(ctx context.Context) (*session, error) {
+	address := cmp.Or(a.getenv("PINWARD_ADDR"), "http://"+defaultListen)
+	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, fail(exitUsage, "PINWARD_ADDR is not an http or https URL", "export PINWARD_ADDR=http://"+defaultListen)
+	}
+	token := strings.TrimSpace(a.getenv("PINWARD_TOKEN"))
+	if token == "" || strings.ContainsFunc(token, unicode.IsControl) {
+		return nil, fail(exitDenied, "not signed in: PINWARD_TOKEN holds no token",
+			"on the server's machine: export PINWARD_TOKEN=$("+a.commandLine("token", "issue", "--subject", "HANDLE", "--role", "ROLE")+")")
+	}
+	return a.connectTo(ctx, address, token)
+}
+
+func (a *app) connectTo(ctx context.Context, address, token string) (*session, error) {
+	api, err := client.NewClientWithResponses(address, client.WithHTTPClient(&caller{
+		token: token,
+		http: http.Client{
+			// Following a redirect would send a PIN to wherever it points.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+			Transport:     newTransport(),
+		},
+	}))
+	return &session{app: a, ctx: ctx, api: api}, err
+}
+
+func reasonFlag(cmd *cobra.Command, reason *string) {
+	cmd.Flags().StringVar(reason, "reason", "", "why, for the audit log; asked for on a terminal")
+}
+
+// askReason fills in a reason that --reason did not give.
+func (s *session) askReason(reason *string) (err error) {
+	if strings.TrimSpace(*reason) == "" && s.term.Interactive() {
+		if *reason, err = s.term.Ask(s.ctx, "Reason, for the audit log"); err != nil {
+			return err
+		}
+	}
+	if strings.TrimSpace(*reason) == "" {
+		return usageErrorf("--reason is required: it goes into the audit log")
+	}
+	return nil
+}
+
+// askSecret reads a secret from a hidden prompt, or the next line of stdin.
+func (s *session) askSecret(name string, secret *string) (err error) {
+	*secret, err = s.term.Secret(s.ctx, name)
+	switch {
+	case errors.Is(err, terminal.ErrTooLong):
+		return usageErrorf("%s: %v", name, err)
+	case err == nil && *secret == "":
+		return usageErrorf("%s: nothing was given; type it at the prompt, or send it as a line of standard input", name)
+	}
+	return err
+}

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pinward/pinward/cmd/internal/client"
+	"github.com/pinward/pinward/custody"
+)
+
+// storageFlags adds the flags that say where a server keeps things.
+func storageFlags(cmd *cobra.Command, config *custody.Config) {
+	config.SecretStore = custody.StoreEmbedded
+	f := cmd.Flags()
+	f.StringVar(&config.DataDir, "data-dir", defaultDataDir(), "the `DIR` of the SQLite database and the embedded secret store")
+	f.StringVar(&config.DatabaseURL, "database-url", "", "a PostgreSQL `URL`, in place of SQLite; one with a password belongs in PINWARD_DATABASE_URL")
+	enumFlag(cmd, &config.SecretStore, "secret-store", "where PINs are kept", custody.StoreEmbedded, custody.StoreVault)
+	vaultMountFlag(cmd, &config.Vault)
+}
+
+func vaultMountFlag(cmd *cobra.Command, config *custody.VaultConfig) {
+	cmd.Flags().StringVar(&config.Mount, "vault-mount", defaultVaultMount, "the `PATH` of the KV v2 mount in the Vault at VAULT_ADDR")
+}
+
+func checkStorage(config custody.Config) error {
+	if config.DataDir == "" && (config.DatabaseURL == "" || config.SecretStore != custody.StoreVault) {
+		return usageErrorf("--data-dir is required, except with both PostgreSQL and Vault")
+	}
+	return nil
+}
+
+// defaultDataDir is empty for a user without a home.
+func defaultDataDir() string {
+	dir, err := os.UserConfigDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "pinward")
+}
+
+// localFailure gives a problem of custody, called in this process, the look
+// that it would have had from a server. With no server's log to hold the
+// cause, that is shown too.
+func localFailure(err error) error {
+	p, ok := errors.AsType[*custody.Problem](err)
+	if !ok {
+		return err
+	}
+	f := &failure{
+		exit:    cmp.Or(exitForClass[p.Class], exitFailed),
+		problem: client.Problem{Code: string(p.Code), Detail: p.Detail, Remedy: p.Remedy, Field: p.Field},
+	}
+	if cause := p.Unwrap(); cause != nil {
+		f.problem.Detail = aside(p.Detail, cause.Error())
+	}
+	return f
+}
+
+var exitForClass = map[custody.Class]exitCode{
+	custody.Invalid:     exitUsage,
+	custody.Denied:      exitDenied,
+	custody.Conflict:    exitConflict,
+	custody.Unavailable: exitUnavailable,
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"cmp"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pinward/pinward/cmd/internal/terminal"
+	"github.com/pinward/pinward/custody"
+	"github.com/pinward/pinward/policies"
+)
+
+const defaultVaultMount = "pinward"
+
+func (a *app) vaultCommand() *cobra.Command {
+	return group("vault", "Prepare HashiCorp Vault", a.vaultSetup())
+}
+
+func (a *app) vaultSetup() *cobra.Command {
+	var (
+		config    custody.VaultConfig
+		printOnly bool
+	)
+	cmd := &cobra.Command{
+		Use:   "setup",
+		Short: "Create the mount and the policy that Pinward needs",
+		Long: `Create the mount and the policy that Pinward needs. It is safe to run again.
+
+VAULT_ADDR and VAULT_TOKEN are read as the vault command reads them. The token
+must be allowed to create mounts and policies; the server's own need not be.`,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			mount := cmp.Or(strings.Trim(config.Mount, "/"), defaultVaultMount)
+			if printOnly {
+				_, err := io.WriteString(a.term.Out, strings.ReplaceAll(policies.Vault(), `"`+defaultVaultMount+"/", `"`+mount+"/"))
+				return err
+			}
+			if err := custody.SetupVault(cmd.Context(), config); err != nil {
+				return localFailure(err)
+			}
+			return a.term.Card(a.vaultCard(mount))
+		},
+	}
+	vaultMountFlag(cmd, &config)
+	a.readFromEnvironment(cmd)
+	cmd.Flags().BoolVar(&printOnly, "print", false, "print the policy, and change nothing")
+	return cmd
+}
+
+func (a *app) vaultCard(mount string) terminal.Card {
+	policy := strings.ReplaceAll(mount, "/", "-")
+	card := terminal.Card{Title: "Vault is ready for Pinward"}
+	card.Add("Mount", mount+"/ (KV version 2)")
+	card.Add("Policy", policy+", which can add a PIN but never overwrite or delete one")
+	card.Add("Next", "export VAULT_TOKEN=$(vault token create -orphan -period=24h -field=token -policy="+policy+")")
+	card.Add("", a.commandLine("serve", "--secret-store", "vault")+when(mount != defaultVaultMount, " --vault-mount "+mount))
+	return card
+}

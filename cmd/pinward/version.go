@@ -1,0 +1,32 @@
+package main
+
+import (
+	"encoding/json"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+// version is what the go command stamped from the repository's tags.
+func version() string {
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
+		return build.Main.Version
+	}
+	return "(devel)"
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "version", Short: "Print the version"}
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		if *asJSON {
+			return json.NewEncoder(a.term.Out).Encode(struct {
+				Version string `json:"version"`
+				Go      string `json:"go"`
+			}{version(), runtime.Version()})
+		}
+		return a.term.Line(join(" ", "pinward", version(), runtime.Version(), runtime.GOOS+"/"+runtime.GOARCH))
+	}
+	return cmd
+}

@@ -1,0 +1,178 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+
+	"github.com/pinward/pinward/cmd/internal/client"
+)
+
+const (
+	// longPoll is shorter than the idle time-out of common proxies.
+	longPoll = 25 * time.Second
+	minPause = 200 * time.Millisecond
+	maxPause = 2 * time.Second
+)
+
+// startFunc asks the server for an operation. It may be called again with the
+// same idempotency key.
+type startFunc func(s *session, key, reason string) (response, error)
+
+// startCommand makes a command that starts an operation and waits for it.
+func (a *app) startCommand(use, short string, start startFunc) *cobra.Command {
+	var (
+		reason string
+		noWait bool
+		w      waiter
+	)
+	cmd := a.clientCommand(use, short, func(s *session) error {
+		if err := s.askReason(&reason); err != nil {
+			return err
+		}
+		r := w.begin(s).start(start, reason)
+		if noWait || r.err != nil {
+			return r.show(s, s.outcomeCard)
+		}
+		s.term.Note(fmt.Sprintf("Started %s as operation %s", r.value.Kind, r.value.ID))
+		return w.finish(r)
+	})
+	reasonFlag(cmd, &reason)
+	cmd.Flags().BoolVar(&noWait, "no-wait", false, "return as soon as the server has taken the work on")
+	w.flags(cmd)
+	return cmd
+}
+
+// waiter sees an operation through, across restarts of the server.
+type waiter struct {
+	*session
+	timeout  time.Duration
+	deadline time.Time
+	lastNote string
+}
+
+func (w *waiter) flags(cmd *cobra.Command) {
+	cmd.Flags().DurationVar(&w.timeout, "timeout", 5*time.Minute, "the longest to wait; the operation goes on regardless")
+}
+
+func (w *waiter) begin(s *session) *waiter {
+	w.session, w.deadline = s, time.Now().Add(w.timeout)
+	return w
+}
+
+// start repeats a request whose fate is unknown. One that the server refused,
+// or that never left, is not repeated.
+func (w *waiter) start(start startFunc, reason string) reply[client.Operation] {
+	key := uuid.NewString()
+	r := read[client.Operation](start(w.session, key, reason))
+	if e, ok := errors.AsType[*net.OpError](r.err); ok && e.Op == "dial" {
+		return r
+	}
+	for {
+		f, ok := errors.AsType[*failure](r.err)
+		if !ok || !f.unanswered {
+			return r
+		}
+		if !w.retry(f) {
+			f.problem.Remedy += "; the work may have started: " + w.commandLine("operation", "list")
+			return r
+		}
+		r = read[client.Operation](start(w.session, key, reason))
+	}
+}
+
+// finish follows an operation, prints how it ended and returns its exit code.
+func (w *waiter) finish(r reply[client.Operation]) error {
+	if r = w.follow(r); r.err != nil {
+		return r.err
+	}
+	if err := r.show(w.session, w.outcomeCard); err != nil {
+		return err
+	}
+	return exitForOperation(r.value)
+}
+
+// follow returns the operation once it has ended, or cannot end in time.
+func (w *waiter) follow(last reply[client.Operation]) reply[client.Operation] {
+	id := last.value.ID
+	for w.worthWaiting(last.value) {
+		seconds := max(1, int(min(longPoll, time.Until(w.deadline)).Seconds()))
+		r := read[client.Operation](w.api.GetOperationWithResponse(w.ctx, id, &client.GetOperationParams{Prefer: fmt.Sprint("wait=", seconds)}))
+		f, failed := errors.AsType[*failure](r.err)
+		switch {
+		case r.err == nil:
+			last = r
+			w.pace(r.value)
+		case w.ctx.Err() != nil:
+		case !failed:
+			return r
+		case f.exit != exitUnavailable || !w.retry(f):
+			f.problem.Remedy = join("; then ", f.problem.Remedy, w.commandLine("operation", "show", id, "--wait"))
+			return r
+		}
+	}
+	return last
+}
+
+func (w *waiter) worthWaiting(op client.Operation) bool {
+	if op.State == client.OperationStateWaiting && (op.DueAt.IsZero() || op.DueAt.After(w.deadline)) {
+		return false
+	}
+	return isOpen(op) && w.ctx.Err() == nil && time.Now().Before(w.deadline)
+}
+
+// pace reports progress. The server answers at once about a waiting
+// operation, so the pause between questions is ours to make.
+func (w *waiter) pace(op client.Operation) {
+	if !w.worthWaiting(op) {
+		return
+	}
+	if op.State == client.OperationStateWaiting {
+		w.note("Waiting " + waitingFor(op))
+	} else {
+		w.note(join(": ", "Still running", op.Detail))
+	}
+	w.pause(min(max(time.Until(op.DueAt), minPause), maxPause))
+}
+
+// retry pauses, and reports whether there is time for another try.
+func (w *waiter) retry(f *failure) bool {
+	if w.ctx.Err() != nil || time.Until(w.deadline) < 2*minPause {
+		return false
+	}
+	w.note("Trying again: " + f.problem.Detail)
+	w.pause(minPause)
+	return true
+}
+
+func (w *waiter) pause(d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-w.ctx.Done():
+	}
+}
+
+func (w *waiter) note(text string) {
+	if text != w.lastNote {
+		w.lastNote = text
+		w.term.Note(text)
+	}
+}
+
+func exitForOperation(op client.Operation) exitCode {
+	switch {
+	case isOpen(op):
+		return exitWaiting
+	case op.State != client.OperationStateSucceeded:
+		return exitFailed
+	case op.Verdict == client.VerdictConfirmed, op.Verdict == client.VerdictAccepted:
+		return exitDone
+	case op.Verdict == client.VerdictUnverified && op.Skipped == "", op.Verdict == "":
+		return exitDone
+	}
+	return exitAttention
+}
