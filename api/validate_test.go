@@ -151,7 +151,7 @@ func TestBadParametersAreRefusedByName(t *testing.T) {
 			for query, field := range map[string]string{
 				"limit=0": "limit", "limit=-1": "limit", "limit=1001": "limit", "limit=1.5": "limit", "limit=ten": "limit",
 				"limit=": "limit", "limit=99999999999999999999": "limit", "limit=1&limit=2": "limit", "limit=0x10": "limit",
-				"cursor=%00": "cursor", "cursor=%ff": "cursor", "cursor=" + strings.Repeat("a", 301): "cursor",
+				"cursor=!": "cursor", "cursor=abcd": "cursor", "cursor=%00": "cursor", "cursor=%ff": "cursor", "cursor=" + strings.Repeat("a", 301): "cursor",
 				"pin=" + markerPIN: "pin", markerPIN: "query", "cursor=%zz": "query", "limit=1;cursor=a": "query",
 			} {
 				s.do(admin, "GET /v1/"+list+"?"+query, "").refuses(400, "invalid_request", field)

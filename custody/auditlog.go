@@ -141,7 +141,7 @@ func (f AuditFilter) query(n *number) (where database.Filter, order string, err 
 	if f.Cursor != "" {
 		seq, err := strconv.ParseInt(f.Cursor, 10, 64)
 		if err != nil {
-			return where, "", invalid("cursor", "is not one that this list gave out")
+			return where, "", badCursor()
 		}
 		where.And(beyond, seq)
 	}

@@ -2,7 +2,9 @@ package custody
 
 import (
 	"cmp"
+	"encoding/base64"
 	"fmt"
+	"strings"
 
 	"github.com/pinward/pinward/custody/internal/database"
 )
@@ -30,8 +32,26 @@ func (p Paging) limit() (int, error) {
 	if p.Limit < 0 || p.Limit > maxLimit {
 		return 0, invalid("limit", fmt.Sprintf("must be between 1 and %d", maxLimit))
 	}
-	return cmp.Or(p.Limit, defaultLimit), checkText("cursor", p.Cursor, 300)
+	return cmp.Or(p.Limit, defaultLimit), nil
 }
+
+// cursorMark lets a list tell its cursors from a typing error, which would
+// otherwise skip rows in silence.
+const cursorMark = "after:"
+
+func cursorAt(key string) string { return base64.RawURLEncoding.EncodeToString([]byte(cursorMark + key)) }
+
+// start returns the key after which the page begins, or "" for the first.
+func (p Paging) start() (string, error) {
+	decoded, err := base64.RawURLEncoding.DecodeString(p.Cursor)
+	key, marked := strings.CutPrefix(string(decoded), cursorMark)
+	if p.Cursor != "" && (err != nil || !marked || checkText("cursor", key, maxReason) != nil) {
+		return "", badCursor()
+	}
+	return key, nil
+}
+
+func badCursor() *Problem { return invalid("cursor", "is not one that this list gave out") }
 
 // listing is a query that is read a page at a time, in the order of one text
 // column. A page costs the same however deep into the list it is.
@@ -52,7 +72,11 @@ func (l listing[T]) page(db database.Session, p Paging) (Page[*T], error) {
 	if err != nil {
 		return page, err
 	}
-	for cursor, batch := p.Cursor, limit+1; ; batch = maxLimit + 1 {
+	cursor, err := p.start()
+	if err != nil {
+		return page, err
+	}
+	for batch := limit + 1; ; batch = maxLimit + 1 {
 		rows, err := l.after(db, cursor, batch)
 		if err != nil {
 			return page, err
@@ -67,7 +91,7 @@ func (l listing[T]) page(db database.Session, p Paging) (Page[*T], error) {
 				}
 			}
 			if len(page.Items) == limit {
-				page.NextCursor = l.key(page.Items[limit-1])
+				page.NextCursor = cursorAt(l.key(page.Items[limit-1]))
 				return page, nil
 			}
 			page.Items = append(page.Items, row)
