@@ -1,10 +1,13 @@
 package policies
 
-import _ "embed"
+import (
+	_ "embed"
+	"strings"
+)
 
 //go:embed vault.hcl
 var vaultPolicy string
 
-// Vault returns the Vault policy, in HCL, that a Pinward server needs on the
-// mount "pinward". It cannot overwrite or delete a PIN.
-func Vault() string { return vaultPolicy }
+// Vault returns the Vault policy, in HCL, that a Pinward server needs on a
+// mount. It cannot overwrite or delete a PIN.
+func Vault(mount string) string { return strings.ReplaceAll(vaultPolicy, `"pinward/`, `"`+mount+"/") }

@@ -33,7 +33,7 @@ must be allowed to create mounts and policies; the server's own need not be.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			mount := cmp.Or(strings.Trim(config.Mount, "/"), defaultVaultMount)
 			if printOnly {
-				_, err := io.WriteString(a.term.Out, strings.ReplaceAll(policies.Vault(), `"`+defaultVaultMount+"/", `"`+mount+"/"))
+				_, err := io.WriteString(a.term.Out, policies.Vault(mount))
 				return err
 			}
 			if err := custody.SetupVault(cmd.Context(), config); err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -97,7 +96,7 @@ func provision(t testing.TB, server *devvault.Server, mount string) *VaultServer
 	v := &VaultServer{Addr: server.Addr, Mount: mount, RootToken: server.RootToken, server: server}
 	root := server.Root()
 	must(t, root.Sys().Mount(mount, &api.MountInput{Type: "kv", Options: map[string]string{"version": "2"}}))
-	must(t, root.Sys().PutPolicy(mount, strings.ReplaceAll(policies.Vault(), `"pinward/`, `"`+mount+"/")))
+	must(t, root.Sys().PutPolicy(mount, policies.Vault(mount)))
 	v.awaitMount(t)
 	_, err := root.Logical().Write(mount+"/config", map[string]any{"cas_required": true})
 	must(t, err)

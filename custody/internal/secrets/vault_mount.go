@@ -71,8 +71,7 @@ func (v *vault) requireCAS(ctx context.Context) error {
 }
 
 func (v *vault) installPolicy(ctx context.Context) error {
-	rules := strings.ReplaceAll(policies.Vault(), `"`+defaultMount+"/", `"`+v.mount+"/")
-	if err := v.client.Sys().PutPolicyWithContext(ctx, strings.ReplaceAll(v.mount, "/", "-"), rules); err != nil {
+	if err := v.client.Sys().PutPolicyWithContext(ctx, strings.ReplaceAll(v.mount, "/", "-"), policies.Vault(v.mount)); err != nil {
 		return v.explain(err)
 	}
 	return nil

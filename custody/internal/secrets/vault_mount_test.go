@@ -28,7 +28,7 @@ func TestSetupPreparesVaultAndMayBeRepeated(t *testing.T) {
 		must(t, SetupVault(t.Context(), o))
 		wantPIN(t, s, id, id, markerPIN)
 	}
-	if rules, err := v.Root().Sys().GetPolicy("pinward"); err != nil || rules != policies.Vault() {
+	if rules, err := v.Root().Sys().GetPolicy("pinward"); err != nil || rules != policies.Vault("pinward") {
 		t.Errorf("the installed policy is not the shipped one: %v", err)
 	}
 	if config, err := v.Root().Logical().Read("pinward/config"); err != nil || config.Data["cas_required"] != true {
@@ -103,7 +103,7 @@ func TestShippedPolicyCannotHarmARecord(t *testing.T) {
 	denied("write elsewhere", errOf(kv.Put(ctx, "other", data, api.WithCheckAndSet(0))))
 	denied("configure the mount", errOf(client.Logical().Write(v.Mount+"/config", map[string]any{"delete_version_after": "1s"})))
 	denied("unmount", client.Sys().Unmount(v.Mount))
-	denied("rewrite the policy", client.Sys().PutPolicy(v.Mount, policies.Vault()))
+	denied("rewrite the policy", client.Sys().PutPolicy(v.Mount, policies.Vault(v.Mount)))
 	denied("hash for the audit log", errOf(client.Sys().AuditHash("file", markerPIN)))
 	wantPIN(t, s, id, id, markerPIN)
 }
