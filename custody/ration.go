@@ -81,7 +81,7 @@ func (p *Problem) meaning(blame plan.Blame) *Problem {
 	switch blame {
 	case plan.ThePIN:
 		wrong, _ := graph.Explain(133005, 0)
-		p.Code, p.Detail, p.Remedy = Code(wrong.Kind), "The account is able to send, so this error means the PIN. "+wrong.Meaning, wrong.Remedy
+		p.Code, p.Detail, p.Remedy = Code(wrong.Kind), "The account is not locked, so this error means the PIN. "+wrong.Meaning, wrong.Remedy
 	case plan.NotThePIN:
 		p.Code, p.Detail = codeAccountLocked, "Meta has locked the account over its policies; its health reads BLOCKED."
 		p.Remedy = "An admin of the business portfolio must appeal in Business Support Home. Retrying does not help."

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"github.com/pinward/pinward/custody/internal/graph"
@@ -57,7 +58,7 @@ func BlameFor(kind graph.Kind, after graph.Number) Blame {
 		switch {
 		case after.Locked():
 			return NotThePIN
-		case after.Health == nil:
+		case after.Health == nil, !slices.Contains([]string{"AVAILABLE", "LIMITED", "BLOCKED"}, after.Health.CanSend):
 			return MaybeThePIN
 		}
 		return ThePIN
