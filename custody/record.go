@@ -43,6 +43,9 @@ func (g *gate) record(r RecordRequest, source string) (versionID string, err err
 	if err != nil {
 		return "", err
 	}
+	for _, pin := range pins {
+		g.reason = mask(g.reason, pin)
+	}
 	// Digits that the number has had before are that version again, with
 	// everyone who knew it and Meta's refusal of it.
 	var v *version
