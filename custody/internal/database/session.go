@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 )
@@ -30,7 +31,7 @@ type Session struct {
 // Exec runs a statement that returns no rows.
 func (s Session) Exec(query string, args ...any) (err error) {
 	args = encode(args)
-	switch stmt := s.statement(query); {
+	switch stmt := s.statement(query); { //nolint:sqlclosecheck // The pool or the transaction owns it.
 	case stmt != nil:
 		_, err = stmt.ExecContext(s.ctx, args...)
 	case s.tx != nil:
@@ -57,7 +58,7 @@ func (s Session) Each(query string, args []any, fn func(*sql.Rows) error) error 
 }
 
 func (s Session) query(query string, args []any) (*sql.Rows, error) {
-	switch stmt := s.statement(query); {
+	switch stmt := s.statement(query); { //nolint:sqlclosecheck // The pool or the transaction owns it.
 	case stmt != nil:
 		return stmt.QueryContext(s.ctx, args...)
 	case s.tx != nil:
@@ -148,7 +149,7 @@ func (p *pool) prepare(ctx context.Context, query string) *sql.Stmt {
 	}
 	first, raced := p.prepared.LoadOrStore(query, stmt)
 	if raced {
-		_ = stmt.Close()
+		_ = stmt.Close() //nolint:sqlclosecheck // Only the loser of the race is closed.
 	}
 	return first.(*sql.Stmt)
 }
@@ -185,6 +186,6 @@ func (f *Filter) Equal(column, value string) {
 
 // Limit completes the clause with an order and a greatest number of rows.
 func (f Filter) Limit(order string, n int) (clause string, args []any) {
-	args = append(f.Args[:len(f.Args):len(f.Args)], n)
+	args = slices.Concat(f.Args, []any{n})
 	return fmt.Sprintf("%s ORDER BY %s LIMIT $%d", f.Clause, order, len(args)), args
 }

@@ -45,7 +45,8 @@ func (p PIN) Trivial() bool {
 	if d == "" {
 		return false
 	}
-	return strings.Contains("01234567890", d) || strings.Contains("09876543210", d) ||
+	up, down := "01234567890", "09876543210"
+	return strings.Contains(up, d) || strings.Contains(down, d) ||
 		d[:3] == d[3:] || d[:4] == d[2:] ||
 		d[0] == d[1] && d[2] == d[3] && d[4] == d[5] ||
 		d[:2] == d[1:3] && d[3:5] == d[4:]
