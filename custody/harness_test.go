@@ -351,13 +351,13 @@ func (h *harness) ended(op Operation, state OperationState, result string) {
 }
 
 // refused requires err to be a problem with the given code.
-func (h *harness) refused(code Code, err error) *Problem {
+func (h *harness) refused(code Code, err error) Problem {
 	h.Helper()
 	p, ok := errors.AsType[*Problem](err)
 	if !ok || p.Code != code {
 		h.Fatalf("got %#v, want the problem %s", err, code)
 	}
-	return p
+	return *p
 }
 
 func (h *harness) ok(err error) {

@@ -42,7 +42,7 @@ func graphErrorReply(status int, member string) sandbox.Fault {
 }
 
 // enrolmentFails requires that enrolling an id is refused, and stores nothing.
-func (h *harness) enrolmentFails(id string, code Code) *Problem {
+func (h *harness) enrolmentFails(id string, code Code) Problem {
 	h.Helper()
 	r := EnrolRequest{Owner: asOwner.Handle, PhoneNumberID: id, Connection: "main", PIN: pinOf(firstPIN)}
 	p := h.refused(code, errOf(h.s.Enrol(h.ctx, asAdmin, r)))

@@ -39,7 +39,9 @@ func (p Paging) limit() (int, error) {
 // otherwise skip rows in silence.
 const cursorMark = "after:"
 
-func cursorAt(key string) string { return base64.RawURLEncoding.EncodeToString([]byte(cursorMark + key)) }
+func cursorAt(key string) string {
+	return base64.RawURLEncoding.EncodeToString([]byte(cursorMark + key))
+}
 
 // start returns the key after which the page begins, or "" for the first.
 func (p Paging) start() (string, error) {

@@ -39,7 +39,7 @@ func (h *harness) watchVault() (duringRead func(fn func())) {
 }
 
 // revealFails requires a problem, and nothing beside it.
-func (h *harness) revealFails(c Caller, n Number, r RevealRequest, code Code) *Problem {
+func (h *harness) revealFails(c Caller, n Number, r RevealRequest, code Code) Problem {
 	h.Helper()
 	shown, err := h.s.Reveal(h.ctx, c, n.ID, r)
 	p := h.refused(code, err)
