@@ -67,6 +67,8 @@ func New(config Config) (http.Handler, error) {
 	router.GET("/readyz", s.ready)
 	router.GET("/metrics", gin.WrapH(promhttp.HandlerFor(registry, promhttp.HandlerOpts{})))
 	router.GET("/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", oas.Spec) })
+	router.GET("/webhooks/meta/:name", s.metaHandshake)
+	router.POST("/webhooks/meta/:name", s.metaEvents)
 	s.mount(router.Group("", s.authenticate, spec.validate))
 	return router, nil
 }

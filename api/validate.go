@@ -45,7 +45,7 @@ func (s spec) validate(c *gin.Context) {
 	r := c.Request
 	route := s[r.Method+c.FullPath()]
 	if r.ContentLength > maxBody {
-		tooLarge(c)
+		tooLarge(c, maxBody)
 		return
 	}
 	if route.Operation.RequestBody != nil && r.ContentLength != 0 && !strings.EqualFold(c.ContentType(), gin.MIMEJSON) {
@@ -72,15 +72,15 @@ func (s spec) validate(c *gin.Context) {
 		})
 	}
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		tooLarge(c)
+		tooLarge(c, maxBody)
 	} else if err != nil {
 		refuse(c, explain(err))
 	}
 }
 
-func tooLarge(c *gin.Context) {
+func tooLarge(c *gin.Context, limit int) {
 	refuseAs(c, http.StatusRequestEntityTooLarge, &custody.Problem{
-		Code: "body_too_large", Field: "body", Detail: "The body is larger than 1 MiB.", Remedy: "Send less at a time. Nothing was stored.",
+		Code: "body_too_large", Field: "body", Detail: fmt.Sprintf("The body is larger than %d MiB.", limit>>20), Remedy: "Send less at a time. Nothing was stored.",
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/pinward/pinward/audit"
 	"github.com/pinward/pinward/custody/internal/database"
 	"github.com/pinward/pinward/custody/internal/graph"
+	"github.com/pinward/pinward/custody/internal/plan"
 	"github.com/pinward/pinward/custody/internal/redacted"
 	"github.com/pinward/pinward/custody/internal/secrets"
 	"github.com/pinward/pinward/policies"
@@ -42,6 +43,8 @@ type Connection struct {
 type connection struct {
 	Connection
 	CredentialsID string `db:"credentials_id"`
+	// InspectAt is when its token and its numbers are next read.
+	InspectAt time.Time `db:"inspect_at"`
 }
 
 var connections = database.NewTable[connection]("connections", "name")
@@ -111,7 +114,7 @@ func (g *gate) addConnection(credentials Credentials) error {
 	if err := checkNew(&g.view); err != nil {
 		return err
 	}
-	c := &connection{Connection: Connection{Name: g.target, CreatedAt: g.now}}
+	c := &connection{Connection: Connection{Name: g.target, CreatedAt: g.now}, InspectAt: g.now.Add(inspectionInterval)}
 	if err := g.storeCredentials(c, credentials); err != nil {
 		return err
 	}
@@ -142,12 +145,7 @@ func (s *Service) ReplaceToken(ctx context.Context, c Caller, name string, r Cre
 		if err := g.storeCredentials(conn, r); err != nil {
 			return Connection{}, err
 		}
-		return conn.Connection, g.commit(func(tx *txn) error {
-			if err := connections.Update(tx.db, conn); err != nil {
-				return err
-			}
-			return tx.log(nil, audit.Entry{})
-		})
+		return conn.Connection, g.commit(func(tx *txn) error { return tx.saveConnection(conn, audit.Entry{}) })
 	})
 }
 
@@ -162,7 +160,7 @@ func (g *gate) storeCredentials(c *connection, r Credentials) error {
 	}
 	token, err := g.s.as(stored).Token(g.ctx)
 	if c.learn(token, err, g.now); c.State == tokenPaused {
-		return tokenRefused(err).on("access_token")
+		return problemOf(cmp.Or(err, errTokenNotValid)).on("access_token")
 	}
 	c.CredentialsID, c.SuppliedBy, c.HasAppSecret = newID(), g.Handle, !stored.AppSecret.IsZero()
 	return g.s.store.CreateCredentials(g.ctx, c.CredentialsID, stored)
@@ -178,14 +176,9 @@ func checkToken(token Secret) error {
 	return nil
 }
 
-// tokenRefused is the problem of a token that debug_token calls invalid, be it
-// by an error or, when err is nil, in its answer.
-func tokenRefused(err error) *Problem {
-	if err == nil {
-		err = &graph.Error{HasCode: true, Code: 190, Message: "debug_token says that the token is not valid"}
-	}
-	return problemOf(err)
-}
+// errTokenNotValid stands for debug_token's answer that a token is dead, which
+// Meta gives sometimes as an error and sometimes not.
+var errTokenNotValid error = &graph.Error{HasCode: true, Code: 190, Message: "debug_token says that the token is not valid"}
 
 // learn takes in debug_token's answer.
 func (c *connection) learn(token graph.Token, err error, now time.Time) {
@@ -201,34 +194,61 @@ func (c *connection) learn(token graph.Token, err error, now time.Time) {
 // CheckConnection asks Meta for a token's validity, scopes and expiry.
 func (s *Service) CheckConnection(ctx context.Context, c Caller, name string) (Connection, error) {
 	return enter(ctx, s, call{Caller: c, right: policies.CheckConnection}, func(g *gate) (Connection, error) {
-		asked, credentials, err := s.credentials(ctx, name)
-		if err != nil {
-			return Connection{}, err
-		}
-		g.target = asked.Name
-		token, refusal := s.as(credentials).Token(ctx)
-		if refusal != nil && kindOf(refusal) != graph.TokenInvalid {
-			return Connection{}, refusal
-		}
-		var conn *connection
-		err = g.commit(func(tx *txn) (err error) {
-			if conn, err = tx.connection(name); err != nil {
-				return err
-			}
-			if conn.CredentialsID != asked.CredentialsID {
-				return changedMeanwhile()
-			}
-			conn.learn(token, refusal, tx.now)
-			if err := connections.Update(tx.db, conn); err != nil {
-				return err
-			}
-			return tx.log(nil, audit.Entry{Detail: string(conn.State)})
-		})
+		conn, err := g.checkConnection(name)
 		if err != nil {
 			return Connection{}, err
 		}
 		return conn.Connection, nil
 	})
+}
+
+func (g *gate) checkConnection(name string) (conn *connection, err error) {
+	meta, err := g.s.session(g.ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	g.target = meta.via.Name
+	token, refusal := meta.Token(g.ctx)
+	if refusal != nil && kindOf(refusal) != graph.TokenInvalid {
+		return nil, refusal
+	}
+	err = g.commit(func(tx *txn) error {
+		if conn, err = tx.connection(name); err != nil {
+			return err
+		}
+		if conn.CredentialsID != meta.via.CredentialsID {
+			return changedMeanwhile()
+		}
+		conn.learn(token, refusal, tx.now)
+		return tx.saveConnection(conn, audit.Entry{Detail: string(conn.State)})
+	})
+	return conn, err
+}
+
+// expiryWarning is how long before a token expires it is alerted.
+const expiryWarning = 14 * 24 * time.Hour
+
+func (c *connection) expiring(now time.Time) bool {
+	return !c.ExpiresAt.IsZero() && c.ExpiresAt.Sub(now) < expiryWarning
+}
+
+// saveConnection stores and audits a change, and alerts once for each token
+// that is dead or dying.
+func (tx *txn) saveConnection(c *connection, e audit.Entry) error {
+	if err := connections.Update(tx.db, c); err != nil {
+		return err
+	}
+	if err := tx.log(nil, e); err != nil {
+		return err
+	}
+	remedy := " Run `pinward connection replace-token " + c.Name + "`."
+	switch {
+	case c.State == tokenPaused:
+		return tx.alert(nil, "token.invalid", c.CredentialsID, "Meta refuses the token of the connection "+c.Name+"."+remedy)
+	case c.expiring(tx.now):
+		return tx.alert(nil, "token.expiring", c.CredentialsID, "The token of the connection "+c.Name+" expires at "+plan.Clock(c.ExpiresAt)+"."+remedy)
+	}
+	return nil
 }
 
 // Connection returns the connection with the given name.

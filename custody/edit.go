@@ -17,6 +17,7 @@ type EditRequest struct {
 	Connection         *string `json:"connection,omitempty"`
 	DisplayPhoneNumber *string `json:"display_phone_number,omitempty"`
 	Team               *string `json:"team,omitempty"`
+	CodeContact        *string `json:"code_contact,omitempty"`
 
 	Reason     string `json:"reason,omitempty"`
 	BreakGlass bool   `json:"break_glass,omitempty"`
@@ -34,6 +35,7 @@ func (r EditRequest) apply(n *number) (changes []string, err error) {
 		{"connection", r.Connection, &n.Connection, parseTeam},
 		{"display_phone_number", r.DisplayPhoneNumber, &n.DisplayPhoneNumber, parsePhone},
 		{"team", r.Team, &n.Team, parseTeam},
+		{"code_contact", r.CodeContact, &n.CodeContact, parseLabel},
 	} {
 		if f.to == nil {
 			continue

@@ -20,6 +20,7 @@ type EnrolRequest struct {
 	Connection         string `json:"connection,omitempty"`
 	DisplayPhoneNumber string `json:"display_phone_number,omitempty"`
 	Team               string `json:"team,omitempty"`
+	CodeContact        string `json:"code_contact,omitempty"`
 	PIN                PIN    `json:"pin,omitzero"`
 }
 
@@ -59,7 +60,7 @@ func (g *gate) draft(r EnrolRequest) (*number, error) {
 	}
 	edit := EditRequest{
 		PhoneNumberID: &r.PhoneNumberID, WABAID: &r.WABAID, Connection: &r.Connection,
-		DisplayPhoneNumber: &r.DisplayPhoneNumber, Team: &r.Team,
+		DisplayPhoneNumber: &r.DisplayPhoneNumber, Team: &r.Team, CodeContact: &r.CodeContact,
 	}
 	if _, err := edit.apply(n); err != nil {
 		return nil, err

@@ -15,7 +15,8 @@ import (
 // session is Meta as one token sees it.
 type session struct {
 	graph.Session
-	// via is the connection as it was when its token was read.
+	// via is the connection as it was when its token was read, or nil for a
+	// token that the caller supplied.
 	via *connection
 }
 
@@ -40,11 +41,25 @@ func (s *Service) session(ctx context.Context, connection string) (session, erro
 	return session{s.as(credentials), c}, nil
 }
 
+// sessionFor is session, unless the caller has supplied a token of their own.
+func (s *Service) sessionFor(ctx context.Context, n *number, supplied Secret) (session, error) {
+	if err := n.checkConnected(); err != nil {
+		return session{}, err
+	}
+	if supplied.IsZero() {
+		return s.session(ctx, n.Connection)
+	}
+	supplied = trim(supplied)
+	return session{Session: s.as(secrets.Credentials{AccessToken: supplied})}, checkToken(supplied)
+}
+
 // noteToken pauses a connection whose token Meta has just refused, and resumes
 // one whose token has just worked. A token replaced meanwhile is left alone.
 func (tx *txn) noteToken(meta session, outcome error) error {
 	state, entry := tokenValid, audit.Entry{Action: "connection.resume"}
 	switch {
+	case meta.via == nil:
+		return nil
 	case kindOf(outcome) == graph.TokenInvalid:
 		state, entry = tokenPaused, audit.Entry{Action: "connection.pause", Detail: "Meta refused the token"}
 	case outcome != nil || meta.via.State != tokenPaused:
@@ -55,10 +70,7 @@ func (tx *txn) noteToken(meta session, outcome error) error {
 		return err
 	}
 	c.State, entry.Target = state, c.Name
-	if err := connections.Update(tx.db, c); err != nil {
-		return err
-	}
-	return tx.log(nil, entry)
+	return tx.saveConnection(c, entry)
 }
 
 // see takes in what Meta says of a number, apart from its PIN.
@@ -71,6 +83,7 @@ func (n *number) see(seen graph.Number, now time.Time) {
 	}
 	n.VerifiedName = cmp.Or(seen.VerifiedName, n.VerifiedName)
 	n.Serving, n.MetaStatus, n.MetaCheckedAt = plan.ServingOf(seen), seen.Status, now
+	n.Board.See(seen, now)
 }
 
 // observe takes in all that Meta says of a number, and audits a change of its

@@ -50,6 +50,13 @@ type Number struct {
 	Serving       Serving   `json:"serving" db:"serving"`
 	MetaStatus    string    `json:"meta_status,omitempty" db:"meta_status"`
 	MetaCheckedAt time.Time `json:"meta_checked_at,omitzero" db:"meta_checked_at"`
+	Budget        Budget    `json:"budget"`
+	// Notices are what Meta has said about the number and still holds.
+	Notices []Notice `json:"notices"`
+	// CodeContact is who can receive Meta's SMS or call.
+	CodeContact     string           `json:"code_contact,omitempty" db:"code_contact"`
+	OutstandingCode *OutstandingCode `json:"outstanding_code,omitempty" db:"outstanding_code"`
+
 	OpenOperation string    `json:"open_operation,omitempty" db:"open_operation"`
 	CreatedAt     time.Time `json:"created_at" db:"created_at"`
 }
@@ -61,6 +68,9 @@ type number struct {
 	PhoneKey string        `db:"phone_key"`
 	Standing plan.Standing `db:"standing"`
 	Ration   plan.Budget   `db:"budget"`
+	Board    plan.Board    `db:"notices"`
+	// WatchAt is when a restricted number's health is next read.
+	WatchAt time.Time `db:"watch_at"`
 	// The secret store's custody record follows these; see mirror.
 	Revision     int64  `db:"revision"`
 	MirrorDigest string `db:"mirror_digest"`
@@ -83,6 +93,9 @@ func (v *view) load(id string) (*number, error) { return numbers.Get(v.db, `WHER
 
 // save stores a changed number.
 func (tx *txn) save(n *number) error {
+	if err := tx.announce(n); err != nil {
+		return err
+	}
 	tx.derive(n)
 	return numbers.Update(tx.db, n)
 }
@@ -92,6 +105,7 @@ func (tx *txn) derive(n *number) {
 	n.PINState = n.Standing.State
 	n.PhoneKey, _ = phone.Key(n.DisplayPhoneNumber) // empty without a number
 	tx.scheduleMirror(n)
+	tx.scheduleWatch(n)
 }
 
 // byRef makes a call about the number that ref names. It stays about that
@@ -149,6 +163,7 @@ func (v *view) describe(n *number) (Number, error) {
 	d.PINState, d.PINStateSince, d.PINEvidence = st.State, st.Since, st.How
 	d.Version, d.PINSince, d.Candidates = st.Current, st.CurrentSince, orEmpty(st.Candidates)
 	d.KnownBy, d.KnownOutside = known.of(st.Held()...)
+	d.Budget, d.Notices, d.OutstandingCode = n.budget(v.now), n.Board.Standing(), n.outstandingCode(v.now)
 	if v.now.Before(st.SettleUntil) {
 		d.SettleUntil = st.SettleUntil
 	}

@@ -1,6 +1,7 @@
 package custody
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -12,12 +13,15 @@ import (
 	"github.com/pinward/pinward/policies"
 )
 
-// OperationKind is what an operation does: rotate or verify.
+// OperationKind is what an operation does: rotate, verify, register or
+// deregister.
 type OperationKind string
 
 const (
-	kindRotate OperationKind = "rotate"
-	kindVerify OperationKind = "verify"
+	kindRotate     OperationKind = "rotate"
+	kindVerify     OperationKind = "verify"
+	kindRegister   OperationKind = "register"
+	kindDeregister OperationKind = "deregister"
 )
 
 // OperationState is running, waiting, succeeded, failed or cancelled.
@@ -59,6 +63,7 @@ type Operation struct {
 	Attempts int    `json:"attempts" db:"attempts"`
 	// MetaReply holds the members of Meta's reply that Pinward does not know.
 	MetaReply   string    `json:"meta_reply,omitempty" db:"meta_reply"`
+	TestMessage string    `json:"test_message,omitempty" db:"test_message"`
 	Reason      string    `json:"reason" db:"reason"`
 	RequestedBy string    `json:"requested_by" db:"requested_by"`
 	CreatedAt   time.Time `json:"created_at" db:"created_at"`
@@ -67,7 +72,8 @@ type Operation struct {
 
 type operation struct {
 	Operation
-	Phase phase `db:"phase"`
+	Orders orders `db:"orders"`
+	Phase  phase  `db:"phase"`
 	// Tries counts the setbacks in this phase.
 	Tries int `db:"tries"`
 	// Claim rises whenever a worker takes the operation. A worker whose claim
@@ -86,7 +92,12 @@ func (op *operation) open() bool { return op.FinishedAt.IsZero() }
 
 // right is what it takes to begin or cancel the operation.
 func (op *operation) right() policies.Action {
-	if op.Kind == kindVerify && op.Method != methodAssert {
+	switch {
+	case op.Kind == kindRegister:
+		return policies.Register
+	case op.Kind == kindDeregister:
+		return policies.Deregister
+	case op.Kind == kindVerify && op.Method != methodAssert:
 		return policies.Verify
 	}
 	return policies.Rotate
@@ -135,8 +146,10 @@ func start[R any](g *gate, request R, op *operation, check func(*txn) error) (Op
 			if err := check(tx); err != nil {
 				return err
 			}
-			if err := tx.begin(tx.number, op); err != nil {
-				return err
+			if op.ID == "" { // or else check has found it under way
+				if err := tx.begin(tx.number, op); err != nil {
+					return err
+				}
 			}
 			return tx.remember(op.ID)
 		})
@@ -160,11 +173,12 @@ func (tx *txn) begin(n *number, op *operation) error {
 	if err := n.checkIdle(); err != nil {
 		return err
 	}
-	op.ID, op.Number, op.State, op.Phase = newID(), n.ID, Running, phaseRead
+	op.ID, op.Number, op.State, op.Phase = newID(), n.ID, Running, cmp.Or(op.Phase, phaseRead)
 	op.CreatedAt, op.DueAt = tx.now, tx.now
 	if op.RequestedBy == "" {
 		op.RequestedBy, op.Reason = tx.Handle, tx.reason
 	}
+	tx.dispatch(op)
 	if err := operations.Insert(tx.db, op); err != nil {
 		return err
 	}
@@ -172,13 +186,21 @@ func (tx *txn) begin(n *number, op *operation) error {
 	if err := tx.save(n); err != nil {
 		return err
 	}
-	tx.wake(taskOperate, op.ID)
 	e := op.entry()
 	e.Outcome, e.Detail = audit.Started, string(op.Method)
 	if op.RequestedBy == tx.Handle {
 		e.OnBehalfOf = ""
 	}
 	return tx.log(n, e)
+}
+
+// dispatch wakes a worker for op, or keeps op from the workers if it needs its
+// carrier's token.
+func (tx *txn) dispatch(op *operation) {
+	if op.LeasedUntil = tx.now.Add(leaseMargin); !op.Orders.SuppliedToken {
+		op.LeasedUntil = time.Time{}
+		tx.wake(taskOperate, op.ID)
+	}
 }
 
 func (v *view) operation(id string) (*operation, error) {

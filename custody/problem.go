@@ -3,6 +3,7 @@ package custody
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/pinward/pinward/audit"
@@ -34,6 +35,18 @@ const (
 	codeFinished         Code = "already_finished"
 	codeSettling         Code = "settling"
 	codeOutcomeUnknown   Code = "outcome_unknown"
+	codeOnHold           Code = "on_hold"
+	codeBudgetSpent      Code = "budget_spent"
+	codeStrikes          Code = "too_many_strikes"
+	codeVersionNeeded    Code = "version_required"
+	codePINUntrusted     Code = "pin_not_trusted"
+	codeWrongWABA        Code = "not_in_waba"
+	codeTokenGone        Code = "supplied_token_gone"
+	codeNobodyCame       Code = "waited_too_long"
+	codeOutstanding      Code = "code_outstanding"
+	codeNoCode           Code = "no_code_outstanding"
+	codeCodeIsNotPIN     Code = "code_is_not_pin"
+	codeBadSignature     Code = "webhook_unauthenticated"
 	codeAccountLocked    Code = "meta_account_locked"
 	codeStoreUnavailable Code = "secret_store_unavailable"
 	codeLogUnavailable   Code = "audit_log_unavailable"
@@ -198,6 +211,14 @@ func metaProblem(e *graph.Error) *Problem {
 		UserMessage: strings.TrimSpace(strings.Join([]string{e.UserTitle, e.UserMessage, e.Details}, " ")),
 	}
 	return p
+}
+
+// metaWouldRefuse is the problem of a call that is not sent, because Meta's
+// answer is known.
+func metaWouldRefuse(kind graph.Kind, detail string) *Problem {
+	table := graph.Explanations()
+	row := table[slices.IndexFunc(table, func(e graph.Explanation) bool { return e.Kind == kind })]
+	return &Problem{Class: MetaRefused, Code: Code(kind), Detail: cmp.Or(detail, row.Meaning), Remedy: row.Remedy}
 }
 
 // kindOf returns which of Meta's errors err is, or "" for nil.

@@ -3,10 +3,62 @@ package custody
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/pinward/pinward/custody/internal/graph"
 	"github.com/pinward/pinward/custody/internal/plan"
 )
+
+// Budget is what is left of a number's calls to /register and /deregister, in
+// a moving 72 hours.
+type Budget struct {
+	Left       int `json:"left"`
+	Limit      int `json:"limit"`
+	ProbesLeft int `json:"probes_left"`
+	// Strikes are PINs sent that were, or may have been, wrong.
+	Strikes    int       `json:"strikes"`
+	NextRefill time.Time `json:"next_refill,omitzero"`
+	HoldUntil  time.Time `json:"hold_until,omitzero"`
+	HoldCause  string    `json:"hold_cause,omitempty"`
+}
+
+func (n *number) budget(now time.Time) Budget {
+	used := n.Ration.Usage(now)
+	b := Budget{
+		Left: max(plan.OwnLimit-used.Calls, 0), Limit: plan.OwnLimit, ProbesLeft: max(plan.ProbeLimit-used.Probes, 0),
+		Strikes: used.Strikes, NextRefill: used.NextRefill,
+	}
+	if n.Ration.OnHold(now) {
+		b.HoldUntil, b.HoldCause = n.Ration.HoldUntil, n.Ration.HoldCause
+	}
+	return b
+}
+
+// checkBudget refuses unless the number can afford that many calls. Force
+// gives up Pinward's own margins, but neither Meta's limit nor a hold.
+func (n *number) checkBudget(calls int, force bool, now time.Time) error {
+	const forceHint = " In an outage the owner can run `pinward register REF --force`."
+	p, used := &Problem{Class: Rationed}, n.Ration.Usage(now)
+	spent := fmt.Sprintf("Pinward has made %d of the %d calls to /register and /deregister that Meta allows in 72 hours", used.Calls, plan.MetaLimit)
+	refill := "The next comes free at " + plan.Clock(used.NextRefill) + "."
+	switch {
+	case n.Ration.OnHold(now):
+		p.Code, p.Detail = codeOnHold, fmt.Sprintf("The number is on hold until %s: %s.", plan.Clock(n.Ration.HoldUntil), n.Ration.HoldCause)
+		p.Remedy = "Wait until then. Nothing overrides a hold, since calls during one can prolong it."
+	case used.Calls+calls > plan.MetaLimit:
+		p.Code, p.Detail, p.Remedy = codeBudgetSpent, spent+".", refill
+	case force:
+		return nil
+	case used.Calls+calls > plan.OwnLimit:
+		p.Code, p.Detail, p.Remedy = codeBudgetSpent, spent+", and keeps the rest in reserve.", refill+forceHint
+	case used.Strikes >= plan.StrikeLimit:
+		p.Code, p.Detail = codeStrikes, fmt.Sprintf("%d PINs sent in the last 72 hours were or may have been wrong, and another could lock the number.", used.Strikes)
+		p.Remedy = "First make sure of the PIN. " + plan.ManagerSteps + forceHint
+	default:
+		return nil
+	}
+	return p
+}
 
 // spend writes the ledger row that permits one call to /register or
 // /deregister, and arms that call.
@@ -30,22 +82,43 @@ func (st *step) registerAnswered(outcome error) error {
 	switch graph.OutcomeOf(outcome) {
 	case graph.Acknowledged:
 		st.n.Ration.Refund(st.op.ID)
+		st.n.Standing.Leave()
 		st.enter(phaseReadBack)
 		return nil
 	case graph.Unknown:
 		return st.fail(outcomeUnknown(outcome,
 			"Meta may or may not have taken the PIN, and it is not sent again.",
-			"The call counts as a possible wrong guess for 72 hours. `pinward rotate REF` gives certainty without one."))
+			"The call counts as a possible wrong guess for 72 hours. `pinward number check REF` shows where the number stands."))
 	}
+	st.n.Standing.Withdraw(st.op.Version)
 	p, blame, err := st.registerRefused(graph.AsError(outcome))
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	if blame != plan.ThePIN {
+	case st.op.Kind == kindRegister:
+		return st.notRegistered(kindOf(outcome), p, blame)
+	case blame != plan.ThePIN:
 		return st.fail(p)
 	}
 	st.op.Problem = p.about(st.n)
 	return st.succeed(st.n.Standing.How)
+}
+
+// readBack reads the number after /register took a PIN.
+func (w *worker) readBack() error {
+	seen, err := w.meta.Number(w.ctx, w.n.PhoneNumberID)
+	return w.hear(err, func(st *step) error {
+		if err != nil {
+			return st.setback(err)
+		}
+		if err := st.observe(st.n, seen); err != nil {
+			return err
+		}
+		if st.op.Kind == kindRegister {
+			return st.registered(seen)
+		}
+		return st.probed(seen)
+	})
 }
 
 // registerRefused takes in what a refusal says about the PIN and the budget.

@@ -74,6 +74,9 @@ func (v *view) checkRecord(r RecordRequest) error {
 	switch {
 	case r.PIN.IsZero():
 		return invalid("pin", "is required")
+	case n.outstandingCode(v.now) != nil && n.OpenOperation != "":
+		return conflict(codeCodeIsNotPIN, "A register is waiting for a verification code. "+codeVersusPIN,
+			"Give the code to `pinward code enter REF`. To record a PIN after all, first run `pinward operation cancel "+n.OpenOperation+"`.")
 	case r.ClearCandidates && n.Connection != "":
 		return invalid("clear_candidates", "is only for a number without a connection; for this one, rotating clears them")
 	case r.ClearCandidates && v.now.Before(n.Standing.SettleUntil):

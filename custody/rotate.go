@@ -124,8 +124,8 @@ func (w *worker) label() error {
 			st.n.see(seen, st.now)
 		}
 		if st.n.Standing.Label(seen.PINEnabled, st.now); st.n.Standing.State == plan.NoPIN {
-			return st.succeed("Meta acknowledged the PIN but reports none; it has probably retired two-step verification for this number")
+			return st.conclude("Meta acknowledged the PIN but reports none; it has probably retired two-step verification for this number")
 		}
-		return st.succeed(st.n.Standing.How)
+		return st.conclude(st.n.Standing.How)
 	})
 }

@@ -51,6 +51,13 @@ type Config struct {
 	// outcome is taken to be able to land: 10 minutes by default.
 	SettleTime time.Duration
 
+	// TestTemplate and TestLanguage name the message that a register sends on
+	// request: hello_world in en_US by default.
+	TestTemplate string
+	TestLanguage string
+	// AlertURL, if set, receives alerts.
+	AlertURL string
+
 	// Policy is the default policy when nil.
 	Policy  *policies.Engine
 	Logger  *slog.Logger
@@ -66,6 +73,10 @@ func (c *Config) complete() (err error) {
 	c.GraphTimeout = cmp.Or(c.GraphTimeout, time.Minute)
 	c.GraphConcurrency = cmp.Or(c.GraphConcurrency, 32)
 	c.SettleTime = cmp.Or(c.SettleTime, 10*time.Minute)
+	c.TestTemplate, c.TestLanguage = cmp.Or(c.TestTemplate, "hello_world"), cmp.Or(c.TestLanguage, "en_US")
+	if err := checkAlertURL(c.AlertURL); err != nil {
+		return err
+	}
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	if c.now == nil {
 		c.now = time.Now
@@ -91,6 +102,8 @@ type Service struct {
 	closing chan struct{}
 	writer  sync.WaitGroup
 	started bool
+	// carriers are the operations that run on a token that is not stored.
+	carriers carriers
 	// logFault is why the last checkpoint was refused, if it was.
 	logFault atomic.Pointer[Problem]
 }
@@ -114,6 +127,7 @@ func connect(ctx context.Context, config Config) (_ *Service, err error) {
 	}
 	s := &Service{config: config, log: config.Logger, writes: make(chan *write), closing: make(chan struct{})}
 	s.metrics = newMetrics(s)
+	s.carriers.ctx, s.carriers.stop = context.WithCancel(context.WithoutCancel(ctx))
 	if config.GraphURL != "" {
 		s.graph, err = graph.New(graph.Options{
 			URL:         config.GraphURL,
@@ -173,6 +187,7 @@ func (s *Service) Start(ctx context.Context) error {
 // that is cut short resumes at the next Start.
 func (s *Service) Close() error {
 	var stopped error
+	s.carriers.close()
 	if s.started {
 		stopped = s.queue.Stop(10 * time.Second)
 		if _, err := s.checkpoint(context.Background()); err != nil {

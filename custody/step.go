@@ -15,6 +15,16 @@ var backOff = []time.Duration{time.Second, 3 * time.Second, 10 * time.Second}
 // rateLimitPause is the least that an operation waits when Meta asks it to.
 const rateLimitPause = time.Minute
 
+// What an operation can wait for.
+const (
+	waitingForTime   = "time"
+	waitingForCode   = "code"
+	waitingForPerson = "person"
+)
+
+// longestWait bounds a wait for a person: an open operation blocks all others.
+const longestWait = 24 * time.Hour
+
 // step is a transaction on an operation and its number.
 type step struct {
 	*txn
@@ -67,8 +77,11 @@ func (st *step) answered(outcome error) error {
 	if kindOf(outcome) == graph.NotRegistered {
 		st.n.Serving = plan.Unregistered
 	}
-	if st.op.Phase == phaseSet {
+	switch st.op.Phase {
+	case phaseSet:
 		return st.setAnswered(outcome)
+	case phaseDeregister:
+		return st.deregisterAnswered(outcome)
 	}
 	return st.registerAnswered(outcome)
 }
@@ -82,8 +95,22 @@ func (st *step) pause(d time.Duration) error {
 // waitUntil has the operation go on at a time that a person may not want to
 // wait for.
 func (st *step) waitUntil(t time.Time, why string) error {
-	st.op.State, st.op.WaitingFor, st.op.DueAt, st.op.Detail = opWaiting, "time", t, why
+	st.op.State, st.op.WaitingFor, st.op.DueAt, st.op.Detail = opWaiting, waitingForTime, t, why
 	return nil
+}
+
+// waitFor parks the operation until a person has done what p says.
+func (st *step) waitFor(what string, p *Problem) error {
+	st.enter(phaseRead)
+	op := st.op
+	op.State, op.WaitingFor, op.DueAt, op.Detail, op.Problem = opWaiting, what, st.now.Add(longestWait), p.Detail, p.about(st.n)
+	e := op.entry()
+	e.Outcome, e.Code, e.Detail = audit.Refused, string(p.Code), "waiting for a "+what
+	return st.log(st.n, e)
+}
+
+func nobodyCame(op *operation) *Problem {
+	return conflict(codeNobodyCame, "It waited a day for a "+op.WaitingFor+". "+op.Detail, "Run `pinward register REF` again when someone is ready.")
 }
 
 // waitToSettle holds back a PIN while a request with another may still land,
@@ -129,6 +156,11 @@ func (st *step) fail(p *Problem) error {
 	st.op.Problem = p.about(st.n)
 	if st.op.Kind == kindVerify {
 		st.op.Verdict = inconclusive
+	}
+	if st.op.InDoubt && st.n.Standing.State == plan.Uncertain {
+		if err := st.alert(st.n, "pin.uncertain", st.op.ID, st.op.Problem.Error()); err != nil {
+			return err
+		}
 	}
 	e := st.op.entry()
 	e.Outcome, e.Code, e.Detail = audit.Failed, string(p.Code), p.Detail

@@ -12,6 +12,10 @@ import (
 const (
 	taskOperate = "operate"
 	taskMirror  = "mirror"
+	taskAlert   = "alert"
+	taskInspect = "inspect"
+	taskSurvey  = "survey"
+	taskWatch   = "watch"
 	taskSweep   = "sweep"
 )
 
@@ -23,6 +27,10 @@ func (s *Service) tasks() []database.Task {
 		// calls to keep Meta busy.
 		{Name: taskOperate, Workers: s.config.GraphConcurrency * 3 / 2, Run: s.operate},
 		{Name: taskMirror, Workers: 4, Run: s.mirror},
+		{Name: taskAlert, Workers: 4, Run: s.deliver},
+		{Name: taskInspect, Workers: 4, Run: s.inspect},
+		{Name: taskSurvey, Workers: 4, Run: s.survey},
+		{Name: taskWatch, Workers: 2, Run: s.watch},
 		{Name: taskSweep, Workers: 1, Every: sweepInterval, Run: s.sweep},
 	}
 }
@@ -32,6 +40,10 @@ func (s *Service) tasks() []database.Task {
 var due = []struct{ task, query string }{
 	{taskOperate, `SELECT id FROM operations WHERE finished_at = 0 AND due_at <= $1 AND leased_until <= $1`},
 	{taskMirror, `SELECT id FROM numbers WHERE NOT mirrored AND created_at <= $1`},
+	{taskAlert, `SELECT id FROM alerts WHERE state = 'pending' AND due_at <= $1 AND ` + firstInLine},
+	{taskInspect, `SELECT name FROM connections WHERE inspect_at <= $1`},
+	{taskSurvey, `SELECT id FROM surveys WHERE due_at <= $1`},
+	{taskWatch, `SELECT id FROM numbers WHERE watch_at > 0 AND watch_at <= $1`},
 }
 
 // sweep wakes whatever is due, and signs the log.
@@ -45,6 +57,9 @@ func (s *Service) sweep(ctx context.Context, _ string) (again time.Duration, err
 			for _, id := range ids {
 				tx.wake(d.task, id)
 			}
+		}
+		if err := tx.forgetOldEvents(); err != nil {
+			return err
 		}
 		return tx.forgetOldKeys()
 	})

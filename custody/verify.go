@@ -115,28 +115,19 @@ func inspected(n *number, seen graph.Number) string {
 	return stored + "; Meta knows the number and " + reported + ". The digits were not tested."
 }
 
-// readBack reads the number after /register took a probe. A number whose PIN
-// Meta has retired takes any, and shows that only by having none afterwards.
-func (w *worker) readBack() error {
-	seen, err := w.meta.Number(w.ctx, w.n.PhoneNumberID)
-	return w.hear(err, func(st *step) error {
-		if err != nil {
-			return st.setback(err)
-		}
-		if err := st.observe(st.n, seen); err != nil {
-			return err
-		}
-		switch {
-		case seen.PINEnabled == nil:
-			return st.fail(&Problem{
-				Code:   codeOutcomeUnknown,
-				Detail: "/register took the PIN, but Meta no longer says whether the number has one.",
-				Remedy: "Run `pinward verify REF --method inspect` later.",
-			})
-		case !*seen.PINEnabled:
-			return st.succeed("/register took the PIN and erased it: Meta has retired two-step verification for this number")
-		}
-		st.n.Standing.Accept(st.now)
-		return st.succeed("/register took the stored PIN. That is evidence, not proof: Meta lets some numbers pass with any PIN.")
-	})
+// probed ends a probe that /register took. A number whose PIN Meta has retired
+// takes any, and shows that only by having none afterwards.
+func (st *step) probed(seen graph.Number) error {
+	switch {
+	case seen.PINEnabled == nil:
+		return st.fail(&Problem{
+			Code:   codeOutcomeUnknown,
+			Detail: "/register took the PIN, but Meta no longer says whether the number has one.",
+			Remedy: "Run `pinward verify REF --method inspect` later.",
+		})
+	case !*seen.PINEnabled:
+		return st.succeed("/register took the PIN and erased it: Meta has retired two-step verification for this number")
+	}
+	st.n.Standing.Accept(st.now)
+	return st.succeed("/register took the stored PIN. That is evidence, not proof: Meta lets some numbers pass with any PIN.")
 }

@@ -15,11 +15,14 @@ import (
 type phase string
 
 const (
-	phaseRead     phase = "read"      // read the number, and decide what to send
-	phaseSet      phase = "set"       // send a version as the new PIN
-	phaseLabel    phase = "label"     // see whether Meta reports the PIN that it has set
-	phaseRegister phase = "register"  // send a version to /register
-	phaseReadBack phase = "read_back" // see what /register did
+	phaseCheck      phase = "check"      // check the token and the account before a register
+	phaseRead       phase = "read"       // read the number, and decide what to send
+	phaseSet        phase = "set"        // send a version as the new PIN
+	phaseLabel      phase = "label"      // see whether Meta reports the PIN that it has set
+	phaseRegister   phase = "register"   // send a version to /register
+	phaseReadBack   phase = "read_back"  // see what /register did
+	phaseTest       phase = "test"       // send a test message
+	phaseDeregister phase = "deregister" // send /deregister
 )
 
 // leaseMargin is what a worker gets beyond one call to Meta before it is taken
@@ -35,16 +38,24 @@ type worker struct {
 	// op and n are as of the worker's last commit.
 	op   *operation
 	n    *number
-	meta session
+	meta *session
+	// token is the caller's own, if the operation runs on one.
+	token Secret
+	// going says that the last commit left the operation due at once.
+	going bool
 	// reply is what Meta added to its last answer from /register.
 	reply string
 }
 
 // operate carries an operation as far as it can go now.
 func (s *Service) operate(ctx context.Context, id string) (again time.Duration, err error) {
-	w := &worker{s: s, ctx: ctx}
+	return (&worker{s: s, ctx: ctx}).run(id)
+}
+
+func (w *worker) run(id string) (again time.Duration, err error) {
+	s := w.s
 	claimed, err := w.claim(id)
-	for claimed && err == nil && !w.op.LeasedUntil.IsZero() {
+	for claimed && err == nil && w.going {
 		err = w.advance()
 	}
 	switch {
@@ -68,10 +79,16 @@ func (w *worker) claim(id string) (claimed bool, err error) {
 		}
 		op := st.op
 		w.op, w.n = op, st.n
-		if claimed = op.open() && !op.DueAt.After(tx.now) && !op.LeasedUntil.After(tx.now); !claimed {
+		if claimed = op.open() && !op.DueAt.After(tx.now) && (!op.LeasedUntil.After(tx.now) || !w.token.IsZero()); !claimed {
 			return nil
 		}
 		op.Claim++
+		if op.State == opWaiting && op.WaitingFor != waitingForTime {
+			if err := st.fail(nobodyCame(op)); err != nil {
+				return err
+			}
+			return w.saveAndLease(st)
+		}
 		op.State, op.WaitingFor = Running, ""
 		if !op.Deadline.IsZero() {
 			if err := st.answered(graph.AsError(errors.New("the server stopped before Meta answered"))); err != nil {
@@ -98,13 +115,22 @@ func (w *worker) advance() error {
 	return w.commit(func(st *step) error { return st.setback(err) })
 }
 
-func (w *worker) runPhase() (err error) {
-	if w.meta.via == nil {
-		if w.meta, err = w.s.session(w.ctx, w.n.Connection); err != nil {
+func (w *worker) runPhase() error {
+	if w.op.Orders.SuppliedToken && w.token.IsZero() {
+		return tokenGone()
+	}
+	if w.meta == nil {
+		meta, err := w.s.sessionFor(w.ctx, w.n, w.token)
+		if err != nil {
 			return err
 		}
+		w.meta = &meta
 	}
 	switch w.op.Phase {
+	case phaseCheck:
+		return w.check()
+	case phaseTest:
+		return w.sendTest()
 	case phaseRead:
 		return w.read()
 	case phaseSet:
@@ -123,8 +149,13 @@ func (w *worker) read() error {
 	if err != nil {
 		return w.hear(err, func(st *step) error { return st.setback(err) })
 	}
-	if w.op.Kind == kindRotate {
+	switch w.op.Kind {
+	case kindRotate:
 		return w.rotate(seen)
+	case kindRegister:
+		return w.reregister(seen)
+	case kindDeregister:
+		return w.deregister(seen)
 	}
 	return w.verify(seen)
 }
@@ -154,7 +185,7 @@ func (w *worker) commit(fn func(*step) error) error {
 // hear is commit after a call to Meta, whose outcome also bears on the token.
 func (w *worker) hear(outcome error, fn func(*step) error) error {
 	return w.commit(func(st *step) error {
-		if err := st.noteToken(w.meta, outcome); err != nil {
+		if err := st.noteToken(*w.meta, outcome); err != nil {
 			return err
 		}
 		return fn(st)
@@ -164,9 +195,14 @@ func (w *worker) hear(outcome error, fn func(*step) error) error {
 // saveAndLease keeps the operation for this worker if it can go on at once,
 // and lets go of it otherwise.
 func (w *worker) saveAndLease(st *step) error {
-	st.op.LeasedUntil = time.Time{}
-	if st.op.open() && !st.op.DueAt.After(st.now) {
-		st.op.LeasedUntil = st.now.Add(w.s.config.GraphTimeout + leaseMargin)
+	op := st.op
+	switch w.going = op.open() && !op.DueAt.After(st.now); {
+	case w.going:
+		op.LeasedUntil = st.now.Add(w.s.config.GraphTimeout + leaseMargin)
+	case op.open() && !w.token.IsZero():
+		op.LeasedUntil = op.DueAt.Add(leaseMargin) // no other worker has the token
+	default:
+		op.LeasedUntil = time.Time{}
 	}
 	return st.save()
 }

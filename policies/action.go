@@ -6,13 +6,16 @@ type Action string
 
 // The actions on one number.
 const (
-	ViewNumber  Action = "number.view"
-	EditNumber  Action = "number.edit"
-	RemapNumber Action = "number.remap"
-	Record      Action = "pin.record"
-	Reveal      Action = "pin.reveal"
-	Rotate      Action = "pin.rotate"
-	Verify      Action = "pin.verify"
+	ViewNumber    Action = "number.view"
+	EditNumber    Action = "number.edit"
+	RemapNumber   Action = "number.remap"
+	Record        Action = "pin.record"
+	Reveal        Action = "pin.reveal"
+	Rotate        Action = "pin.rotate"
+	Verify        Action = "pin.verify"
+	Register      Action = "number.register"
+	ForceRegister Action = "number.force_register"
+	Deregister    Action = "number.deregister"
 )
 
 // The actions on the fleet as a whole.
@@ -27,6 +30,8 @@ const (
 	CheckConnection Action = "connection.check"
 	ReadAudit       Action = "audit.read"
 	ExportAudit     Action = "audit.export"
+	ViewAlerts      Action = "alert.view"
+	ReadAlertKey    Action = "alert.key"
 )
 
 // Automation is the role of a service, as opposed to a person.

@@ -8,19 +8,20 @@ permit (
   principal,
   action in [
     Action::"number.view", Action::"number.edit",
-    Action::"pin.record", Action::"pin.reveal", Action::"pin.rotate", Action::"pin.verify"
+    Action::"pin.record", Action::"pin.reveal", Action::"pin.rotate", Action::"pin.verify",
+    Action::"number.register", Action::"number.force_register", Action::"number.deregister"
   ],
   resource is Number
 ) when { resource.owner == principal.handle };
 
 @id("every-role-sees-numbers")
-permit (principal, action == Action::"number.view", resource)
+permit (principal, action in [Action::"number.view", Action::"alert.view"], resource)
 when { principal.roles.containsAny(["admin", "auditor", "automation", "engineer", "security"]) };
 
 @id("engineer-on-own-team")
 permit (
   principal,
-  action in [Action::"pin.record", Action::"pin.reveal", Action::"pin.verify"],
+  action in [Action::"pin.record", Action::"pin.reveal", Action::"pin.verify", Action::"number.register"],
   resource is Number
 ) when { principal.roles.contains("engineer") && resource.team != "" && principal.teams.contains(resource.team) };
 
@@ -49,7 +50,7 @@ permit (
     Action::"connection.view", Action::"connection.add", Action::"connection.replace_token", Action::"connection.check",
     Action::"number.enrol", Action::"number.edit", Action::"number.remap",
     Action::"pin.rotate", Action::"pin.verify",
-    Action::"audit.read", Action::"audit.export"
+    Action::"audit.read", Action::"audit.export", Action::"alert.key"
   ],
   resource
 ) when { principal.roles.contains("admin") };

@@ -10,6 +10,6 @@ additional-imports:
 output-options:
   prefer-skip-optional-pointer: true
   name-normalizer: ToCamelCaseWithInitialisms
-  exclude-operation-ids: [GetHealth, GetReadiness, GetMetrics, GetSpec, getHealth, getReadiness, getMetrics, getSpec]
+  exclude-operation-ids: [getHealth, getReadiness, getMetrics, getSpec, metaHandshake, metaEvents]
   overlay:
     path: overlay.yaml

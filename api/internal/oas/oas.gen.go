@@ -19,6 +19,72 @@ import (
 	"github.com/pinward/pinward/custody"
 )
 
+// Defines values for AlertState.
+const (
+	Abandoned AlertState = "abandoned"
+	Delivered AlertState = "delivered"
+	Pending   AlertState = "pending"
+	Unsent    AlertState = "unsent"
+)
+
+// Valid indicates whether the value is a known member of the AlertState enum.
+func (e AlertState) Valid() bool {
+	switch e {
+	case Abandoned:
+		return true
+	case Delivered:
+		return true
+	case Pending:
+		return true
+	case Unsent:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for CheckFindingSeverity.
+const (
+	Blocks CheckFindingSeverity = "blocks"
+	Clear  CheckFindingSeverity = "clear"
+	Warns  CheckFindingSeverity = "warns"
+)
+
+// Valid indicates whether the value is a known member of the CheckFindingSeverity enum.
+func (e CheckFindingSeverity) Valid() bool {
+	switch e {
+	case Blocks:
+		return true
+	case Clear:
+		return true
+	case Warns:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for Gate.
+const (
+	GateFail    Gate = "fail"
+	GatePass    Gate = "pass"
+	GateUnknown Gate = "unknown"
+)
+
+// Valid indicates whether the value is a known member of the Gate enum.
+func (e Gate) Valid() bool {
+	switch e {
+	case GateFail:
+		return true
+	case GatePass:
+		return true
+	case GateUnknown:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Method.
 const (
 	Assert  Method = "assert"
@@ -34,6 +100,39 @@ func (e Method) Valid() bool {
 	case Inspect:
 		return true
 	case Probe:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for NoticeKind.
+const (
+	NoticeKindBusinessApp    NoticeKind = "business_app"
+	NoticeKindNameRejected   NoticeKind = "name_rejected"
+	NoticeKindPartnerRemoved NoticeKind = "partner_removed"
+	NoticeKindResetRequested NoticeKind = "reset_requested"
+	NoticeKindRestricted     NoticeKind = "restricted"
+	NoticeKindUnreachable    NoticeKind = "unreachable"
+	NoticeKindViolation      NoticeKind = "violation"
+)
+
+// Valid indicates whether the value is a known member of the NoticeKind enum.
+func (e NoticeKind) Valid() bool {
+	switch e {
+	case NoticeKindBusinessApp:
+		return true
+	case NoticeKindNameRejected:
+		return true
+	case NoticeKindPartnerRemoved:
+		return true
+	case NoticeKindResetRequested:
+		return true
+	case NoticeKindRestricted:
+		return true
+	case NoticeKindUnreachable:
+		return true
+	case NoticeKindViolation:
 		return true
 	default:
 		return false
@@ -129,25 +228,55 @@ func (e PINState) Valid() bool {
 
 // Defines values for Serving.
 const (
-	Blocked      Serving = "blocked"
-	Flowing      Serving = "flowing"
-	Limited      Serving = "limited"
-	Unknown      Serving = "unknown"
-	Unregistered Serving = "unregistered"
+	ServingBlocked      Serving = "blocked"
+	ServingFlowing      Serving = "flowing"
+	ServingLimited      Serving = "limited"
+	ServingUnknown      Serving = "unknown"
+	ServingUnregistered Serving = "unregistered"
 )
 
 // Valid indicates whether the value is a known member of the Serving enum.
 func (e Serving) Valid() bool {
 	switch e {
-	case Blocked:
+	case ServingBlocked:
 		return true
-	case Flowing:
+	case ServingFlowing:
 		return true
-	case Limited:
+	case ServingLimited:
 		return true
-	case Unknown:
+	case ServingUnknown:
 		return true
-	case Unregistered:
+	case ServingUnregistered:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for Stage.
+const (
+	Account      Stage = "account"
+	Add          Stage = "add"
+	DisplayName  Stage = "display_name"
+	Migration    Stage = "migration"
+	Ownership    Stage = "ownership"
+	Registration Stage = "registration"
+)
+
+// Valid indicates whether the value is a known member of the Stage enum.
+func (e Stage) Valid() bool {
+	switch e {
+	case Account:
+		return true
+	case Add:
+		return true
+	case DisplayName:
+		return true
+	case Migration:
+		return true
+	case Ownership:
+		return true
+	case Registration:
 		return true
 	default:
 		return false
@@ -247,6 +376,69 @@ func (e ListAuditParamsOrder) Valid() bool {
 	}
 }
 
+// Defines values for CheckNumberParamsFrom.
+const (
+	CheckNumberParamsFromBusinessApp CheckNumberParamsFrom = "business_app"
+	CheckNumberParamsFromProvider    CheckNumberParamsFrom = "provider"
+	CheckNumberParamsFromWaba        CheckNumberParamsFrom = "waba"
+)
+
+// Valid indicates whether the value is a known member of the CheckNumberParamsFrom enum.
+func (e CheckNumberParamsFrom) Valid() bool {
+	switch e {
+	case CheckNumberParamsFromBusinessApp:
+		return true
+	case CheckNumberParamsFromProvider:
+		return true
+	case CheckNumberParamsFromWaba:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for CheckWABAParamsFrom.
+const (
+	CheckWABAParamsFromBusinessApp CheckWABAParamsFrom = "business_app"
+	CheckWABAParamsFromProvider    CheckWABAParamsFrom = "provider"
+	CheckWABAParamsFromWaba        CheckWABAParamsFrom = "waba"
+)
+
+// Valid indicates whether the value is a known member of the CheckWABAParamsFrom enum.
+func (e CheckWABAParamsFrom) Valid() bool {
+	switch e {
+	case CheckWABAParamsFromBusinessApp:
+		return true
+	case CheckWABAParamsFromProvider:
+		return true
+	case CheckWABAParamsFromWaba:
+		return true
+	default:
+		return false
+	}
+}
+
+// Alert Also the body of the outbound webhook, without `state` and `attempts`
+type Alert struct {
+	Attempts      int       `json:"attempts,omitempty"`
+	CreatedAt     time.Time `json:"created_at"`
+	ID            string    `json:"id"`
+	Kind          string    `json:"kind"`
+	Number        string    `json:"number,omitempty"`
+	Owner         string    `json:"owner,omitempty"`
+	PhoneNumberID string    `json:"phone_number_id,omitempty"`
+
+	// State `unsent`: no receiver is set
+	State AlertState `json:"state,omitempty"`
+	Text  string     `json:"text"`
+}
+
+// AlertState `unsent`: no receiver is set
+type AlertState string
+
+// AlertPage defines model for AlertPage.
+type AlertPage = custody.Page[custody.Alert]
+
 // AuditEntry defines model for AuditEntry.
 type AuditEntry struct {
 	Action     string  `json:"action"`
@@ -270,19 +462,51 @@ type AuditEntry struct {
 	Versions  Names     `json:"versions,omitempty"`
 }
 
-// AuditKey defines model for AuditKey.
-type AuditKey struct {
-	Key string `json:"key"`
-}
-
 // AuditPage defines model for AuditPage.
 type AuditPage = custody.Page[audit.Entry]
+
+// Budget Pinward's ration of calls to /register and /deregister, in a moving 72 hours
+type Budget struct {
+	HoldCause  string    `json:"hold_cause,omitempty"`
+	HoldUntil  time.Time `json:"hold_until,omitempty"`
+	Left       int       `json:"left"`
+	Limit      int       `json:"limit"`
+	NextRefill time.Time `json:"next_refill,omitempty"`
+	ProbesLeft int       `json:"probes_left"`
+
+	// Strikes PINs sent that were or may have been wrong
+	Strikes int `json:"strikes"`
+}
 
 // Candidate defines model for Candidate.
 type Candidate struct {
 	Pin     string `json:"pin"`
 	Version string `json:"version"`
 }
+
+// Check defines model for Check.
+type Check = custody.Check
+
+// CheckFinding defines model for CheckFinding.
+type CheckFinding struct {
+	Code     string               `json:"code"`
+	Detail   string               `json:"detail"`
+	Remedy   string               `json:"remedy,omitempty"`
+	Severity CheckFindingSeverity `json:"severity"`
+	Stage    Stage                `json:"stage"`
+}
+
+// CheckFindingSeverity defines model for CheckFinding.Severity.
+type CheckFindingSeverity string
+
+// CheckPage defines model for CheckPage.
+type CheckPage = custody.Page[custody.Check]
+
+// CodeEntry defines model for CodeEntry.
+type CodeEntry = custody.CodeEntry
+
+// CodeRequest defines model for CodeRequest.
+type CodeRequest = custody.CodeRequest
 
 // Connection defines model for Connection.
 type Connection = custody.Connection
@@ -293,17 +517,37 @@ type ConnectionPage = custody.Page[custody.Connection]
 // ConnectionRequest defines model for ConnectionRequest.
 type ConnectionRequest = custody.ConnectionRequest
 
+// DeregisterRequest defines model for DeregisterRequest.
+type DeregisterRequest = custody.DeregisterRequest
+
 // EditRequest A member that is left out stays; an empty one is cleared. Only an admin changes the ids and the connection.
 type EditRequest = custody.EditRequest
 
 // EnrolRequest defines model for EnrolRequest.
 type EnrolRequest = custody.EnrolRequest
 
+// ExplainRequest defines model for ExplainRequest.
+type ExplainRequest struct {
+	// Error a code such as 131045 or 100/33, or a Graph error, in a string
+	Error string `json:"error"`
+}
+
+// Explanation defines model for Explanation.
+type Explanation = custody.Explanation
+
+// Gate defines model for Gate.
+type Gate string
+
 // Handle a person's handle, usually an email address
 type Handle = string
 
 // Identity defines model for Identity.
 type Identity = custody.Identity
+
+// Key defines model for Key.
+type Key struct {
+	Key string `json:"key"`
+}
 
 // MetaError What Meta said
 type MetaError struct {
@@ -330,6 +574,16 @@ type NoteRequest struct {
 	Reason Reason `json:"reason,omitempty"`
 }
 
+// Notice Something that Meta has said about the number, and that still holds
+type Notice struct {
+	Detail string     `json:"detail"`
+	Kind   NoticeKind `json:"kind"`
+	Since  time.Time  `json:"since"`
+}
+
+// NoticeKind defines model for Notice.Kind.
+type NoticeKind string
+
 // Number defines model for Number.
 type Number = custody.Number
 
@@ -348,7 +602,14 @@ type OperationState string
 // Outcome defines model for Outcome.
 type Outcome string
 
-// PIN exactly six digits in a string
+// OutstandingCode defines model for OutstandingCode.
+type OutstandingCode struct {
+	ExpiresAt   time.Time `json:"expires_at"`
+	Method      string    `json:"method"`
+	RequestedBy string    `json:"requested_by"`
+}
+
+// PIN exactly six digits in a string; the code that Meta sends by SMS or call is not the PIN, and goes to `pinward code enter`
 type PIN = string
 
 // PINState defines model for PINState.
@@ -386,6 +647,9 @@ type ReasonRequest struct {
 // RecordRequest defines model for RecordRequest.
 type RecordRequest = custody.RecordRequest
 
+// RegisterRequest defines model for RegisterRequest.
+type RegisterRequest = custody.RegisterRequest
+
 // ReplaceTokenRequest An app secret or verify token that is left out stays as it is.
 type ReplaceTokenRequest = custody.Credentials
 
@@ -408,8 +672,14 @@ type Revealed struct {
 // Secret a secret of 1 to 4096 characters
 type Secret = string
 
+// Sending defines model for Sending.
+type Sending = custody.Sending
+
 // Serving Whether messages flow, as Meta last said; independent of the PIN
 type Serving string
+
+// Stage defines model for Stage.
+type Stage string
 
 // Verdict defines model for Verdict.
 type Verdict string
@@ -460,6 +730,15 @@ type Prefer = string
 
 // Ref defines model for Ref.
 type Ref = string
+
+// ListAlertsParams defines parameters for ListAlerts.
+type ListAlertsParams struct {
+	// Limit 100 when absent
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before
+	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
 
 // ListAuditParams defines parameters for ListAudit.
 type ListAuditParams struct {
@@ -524,10 +803,43 @@ type EnrolNumberParams struct {
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty"`
 }
 
+// CheckNumberParams defines parameters for CheckNumber.
+type CheckNumberParams struct {
+	// Migration Also list what to clear before a cutover
+	Migration bool `form:"migration,omitempty" json:"migration,omitempty"`
+
+	// From Where the number moves from; inferred when absent
+	From CheckNumberParamsFrom `form:"from,omitempty" json:"from,omitempty"`
+
+	// Destination The connection that will manage it after the move
+	Destination string `form:"destination,omitempty" json:"destination,omitempty"`
+}
+
+// CheckNumberParamsFrom defines parameters for CheckNumber.
+type CheckNumberParamsFrom string
+
+// DeregisterNumberParams defines parameters for DeregisterNumber.
+type DeregisterNumberParams struct {
+	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty"`
+
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty"`
+}
+
 // RecordPINParams defines parameters for RecordPIN.
 type RecordPINParams struct {
 	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty"`
+}
+
+// RegisterNumberParams defines parameters for RegisterNumber.
+type RegisterNumberParams struct {
+	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty"`
+
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty"`
 }
 
 // RotatePINParams defines parameters for RotatePIN.
@@ -576,6 +888,27 @@ type GetOperationParams struct {
 	Prefer Prefer `json:"Prefer,omitempty"`
 }
 
+// CheckWABAParams defines parameters for CheckWABA.
+type CheckWABAParams struct {
+	// Migration Also list what to clear before a cutover
+	Migration bool `form:"migration,omitempty" json:"migration,omitempty"`
+
+	// From Where the number moves from; inferred when absent
+	From CheckWABAParamsFrom `form:"from,omitempty" json:"from,omitempty"`
+
+	// Destination The connection that will manage it after the move
+	Destination string `form:"destination,omitempty" json:"destination,omitempty"`
+
+	// Limit 100 when absent
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before
+	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// CheckWABAParamsFrom defines parameters for CheckWABA.
+type CheckWABAParamsFrom string
+
 // AddConnectionJSONRequestBody defines body for AddConnection for application/json ContentType.
 type AddConnectionJSONRequestBody = ConnectionRequest
 
@@ -588,8 +921,23 @@ type EnrolNumberJSONRequestBody = EnrolRequest
 // EditNumberJSONRequestBody defines body for EditNumber for application/json ContentType.
 type EditNumberJSONRequestBody = EditRequest
 
+// RequestCodeJSONRequestBody defines body for RequestCode for application/json ContentType.
+type RequestCodeJSONRequestBody = CodeRequest
+
+// EnterCodeJSONRequestBody defines body for EnterCode for application/json ContentType.
+type EnterCodeJSONRequestBody = CodeEntry
+
+// DeregisterNumberJSONRequestBody defines body for DeregisterNumber for application/json ContentType.
+type DeregisterNumberJSONRequestBody = DeregisterRequest
+
+// ExplainErrorJSONRequestBody defines body for ExplainError for application/json ContentType.
+type ExplainErrorJSONRequestBody = ExplainRequest
+
 // RecordPINJSONRequestBody defines body for RecordPIN for application/json ContentType.
 type RecordPINJSONRequestBody = RecordRequest
+
+// RegisterNumberJSONRequestBody defines body for RegisterNumber for application/json ContentType.
+type RegisterNumberJSONRequestBody = RegisterRequest
 
 // RevealPINJSONRequestBody defines body for RevealPIN for application/json ContentType.
 type RevealPINJSONRequestBody = RevealRequest
@@ -605,6 +953,12 @@ type CancelOperationJSONRequestBody = NoteRequest
 
 // ServerInterface represents all server handlers.
 type ServerInterface interface {
+	// ListAlerts List alerts, newest first
+	// (GET /v1/alerts)
+	ListAlerts(c *gin.Context, params ListAlertsParams)
+	// GetAlertKey Show the secret that signs alerts
+	// (GET /v1/alerts/key)
+	GetAlertKey(c *gin.Context)
 	// ListAudit Read the audit log; the reading is an entry too
 	// (GET /v1/audit)
 	ListAudit(c *gin.Context, params ListAuditParams)
@@ -641,15 +995,36 @@ type ServerInterface interface {
 	// EditNumber Edit a number
 	// (PATCH /v1/numbers/{ref})
 	EditNumber(c *gin.Context, ref Ref)
+	// CheckNumber Find what keeps a number from going live; writes nothing to Meta
+	// (GET /v1/numbers/{ref}/check)
+	CheckNumber(c *gin.Context, ref Ref, params CheckNumberParams)
+	// RequestCode Have Meta send a verification code by SMS or call
+	// (POST /v1/numbers/{ref}/code)
+	RequestCode(c *gin.Context, ref Ref)
+	// EnterCode Pass a verification code to Meta
+	// (POST /v1/numbers/{ref}/code/verify)
+	EnterCode(c *gin.Context, ref Ref)
+	// DeregisterNumber Deregister a number, which stops its messages
+	// (POST /v1/numbers/{ref}/deregister)
+	DeregisterNumber(c *gin.Context, ref Ref, params DeregisterNumberParams)
+	// ExplainError Explain a Graph error in the light of what Meta says of the number now
+	// (POST /v1/numbers/{ref}/explain)
+	ExplainError(c *gin.Context, ref Ref)
 	// RecordPIN Record a PIN that was set elsewhere
 	// (POST /v1/numbers/{ref}/pin)
 	RecordPIN(c *gin.Context, ref Ref, params RecordPINParams)
+	// RegisterNumber Register a number with its stored PIN, which the caller does not see
+	// (POST /v1/numbers/{ref}/register)
+	RegisterNumber(c *gin.Context, ref Ref, params RegisterNumberParams)
 	// RevealPIN Show the PIN and every candidate
 	// (POST /v1/numbers/{ref}/reveal)
 	RevealPIN(c *gin.Context, ref Ref)
 	// RotatePIN Set a new random PIN at Meta
 	// (POST /v1/numbers/{ref}/rotate)
 	RotatePIN(c *gin.Context, ref Ref, params RotatePINParams)
+	// GetSending Say whether a number may send, from what Meta last said
+	// (GET /v1/numbers/{ref}/sending)
+	GetSending(c *gin.Context, ref Ref)
 	// VerifyPIN Gather evidence about the stored PIN
 	// (POST /v1/numbers/{ref}/verify)
 	VerifyPIN(c *gin.Context, ref Ref, params VerifyPINParams)
@@ -665,6 +1040,9 @@ type ServerInterface interface {
 	// CancelOperation Cancel an operation between attempts
 	// (POST /v1/operations/{id}/cancel)
 	CancelOperation(c *gin.Context, id ID)
+	// CheckWABA Check those of an account's numbers that are in custody
+	// (GET /v1/wabas/{id}/check)
+	CheckWABA(c *gin.Context, id ID, params CheckWABAParams)
 	// Whoami Show who the token belongs to
 	// (GET /v1/whoami)
 	Whoami(c *gin.Context)
@@ -678,6 +1056,54 @@ type ServerInterfaceWrapper struct {
 }
 
 type MiddlewareFunc func(c *gin.Context)
+
+// ListAlerts operation middleware
+func (siw *ServerInterfaceWrapper) ListAlerts(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListAlertsParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", c.Request.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter limit: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", c.Request.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter cursor: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ListAlerts(c, params)
+}
+
+// GetAlertKey operation middleware
+func (siw *ServerInterfaceWrapper) GetAlertKey(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.GetAlertKey(c)
+}
 
 // ListAudit operation middleware
 func (siw *ServerInterfaceWrapper) ListAudit(c *gin.Context) {
@@ -1127,6 +1553,201 @@ func (siw *ServerInterfaceWrapper) EditNumber(c *gin.Context) {
 	siw.Handler.EditNumber(c, ref)
 }
 
+// CheckNumber operation middleware
+func (siw *ServerInterfaceWrapper) CheckNumber(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "ref" -------------
+	var ref Ref
+
+	err = runtime.BindStyledParameterWithOptions("simple", "ref", c.Param("ref"), &ref, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter ref: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params CheckNumberParams
+
+	// ------------- Optional query parameter "migration" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "migration", c.Request.URL.Query(), &params.Migration, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter migration: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", c.Request.URL.Query(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter from: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "destination" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "destination", c.Request.URL.Query(), &params.Destination, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter destination: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.CheckNumber(c, ref, params)
+}
+
+// RequestCode operation middleware
+func (siw *ServerInterfaceWrapper) RequestCode(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "ref" -------------
+	var ref Ref
+
+	err = runtime.BindStyledParameterWithOptions("simple", "ref", c.Param("ref"), &ref, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter ref: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.RequestCode(c, ref)
+}
+
+// EnterCode operation middleware
+func (siw *ServerInterfaceWrapper) EnterCode(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "ref" -------------
+	var ref Ref
+
+	err = runtime.BindStyledParameterWithOptions("simple", "ref", c.Param("ref"), &ref, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter ref: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.EnterCode(c, ref)
+}
+
+// DeregisterNumber operation middleware
+func (siw *ServerInterfaceWrapper) DeregisterNumber(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "ref" -------------
+	var ref Ref
+
+	err = runtime.BindStyledParameterWithOptions("simple", "ref", c.Param("ref"), &ref, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter ref: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params DeregisterNumberParams
+
+	headers := c.Request.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Idempotency-Key, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Idempotency-Key: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	// ------------- Optional header parameter "Prefer" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {
+		var Prefer Prefer
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Prefer, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Prefer", valueList[0], &Prefer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Prefer: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.Prefer = Prefer
+
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.DeregisterNumber(c, ref, params)
+}
+
+// ExplainError operation middleware
+func (siw *ServerInterfaceWrapper) ExplainError(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "ref" -------------
+	var ref Ref
+
+	err = runtime.BindStyledParameterWithOptions("simple", "ref", c.Param("ref"), &ref, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter ref: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ExplainError(c, ref)
+}
+
 // RecordPIN operation middleware
 func (siw *ServerInterfaceWrapper) RecordPIN(c *gin.Context) {
 
@@ -1174,6 +1795,74 @@ func (siw *ServerInterfaceWrapper) RecordPIN(c *gin.Context) {
 	}
 
 	siw.Handler.RecordPIN(c, ref, params)
+}
+
+// RegisterNumber operation middleware
+func (siw *ServerInterfaceWrapper) RegisterNumber(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "ref" -------------
+	var ref Ref
+
+	err = runtime.BindStyledParameterWithOptions("simple", "ref", c.Param("ref"), &ref, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter ref: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RegisterNumberParams
+
+	headers := c.Request.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Idempotency-Key, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Idempotency-Key: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	// ------------- Optional header parameter "Prefer" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {
+		var Prefer Prefer
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Prefer, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Prefer", valueList[0], &Prefer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Prefer: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.Prefer = Prefer
+
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.RegisterNumber(c, ref, params)
 }
 
 // RevealPIN operation middleware
@@ -1267,6 +1956,31 @@ func (siw *ServerInterfaceWrapper) RotatePIN(c *gin.Context) {
 	}
 
 	siw.Handler.RotatePIN(c, ref, params)
+}
+
+// GetSending operation middleware
+func (siw *ServerInterfaceWrapper) GetSending(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "ref" -------------
+	var ref Ref
+
+	err = runtime.BindStyledParameterWithOptions("simple", "ref", c.Param("ref"), &ref, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter ref: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.GetSending(c, ref)
 }
 
 // VerifyPIN operation middleware
@@ -1506,6 +2220,74 @@ func (siw *ServerInterfaceWrapper) CancelOperation(c *gin.Context) {
 	siw.Handler.CancelOperation(c, id)
 }
 
+// CheckWABA operation middleware
+func (siw *ServerInterfaceWrapper) CheckWABA(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params CheckWABAParams
+
+	// ------------- Optional query parameter "migration" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "migration", c.Request.URL.Query(), &params.Migration, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter migration: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", c.Request.URL.Query(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter from: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "destination" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "destination", c.Request.URL.Query(), &params.Destination, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter destination: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", c.Request.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter limit: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", c.Request.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter cursor: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.CheckWABA(c, id, params)
+}
+
 // Whoami operation middleware
 func (siw *ServerInterfaceWrapper) Whoami(c *gin.Context) {
 
@@ -1546,6 +2328,8 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 		ErrorHandler:       errorHandler,
 	}
 
+	router.GET(options.BaseURL+"/v1/alerts", wrapper.ListAlerts)
+	router.GET(options.BaseURL+"/v1/alerts/key", wrapper.GetAlertKey)
 	router.GET(options.BaseURL+"/v1/audit", wrapper.ListAudit)
 	router.GET(options.BaseURL+"/v1/audit/export", wrapper.ExportAudit)
 	router.GET(options.BaseURL+"/v1/audit/key", wrapper.GetAuditKey)
@@ -1558,18 +2342,103 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	router.POST(options.BaseURL+"/v1/numbers", wrapper.EnrolNumber)
 	router.GET(options.BaseURL+"/v1/numbers/:ref", wrapper.GetNumber)
 	router.PATCH(options.BaseURL+"/v1/numbers/:ref", wrapper.EditNumber)
+	router.GET(options.BaseURL+"/v1/numbers/:ref/check", wrapper.CheckNumber)
+	router.POST(options.BaseURL+"/v1/numbers/:ref/code", wrapper.RequestCode)
+	router.POST(options.BaseURL+"/v1/numbers/:ref/code/verify", wrapper.EnterCode)
+	router.POST(options.BaseURL+"/v1/numbers/:ref/deregister", wrapper.DeregisterNumber)
+	router.POST(options.BaseURL+"/v1/numbers/:ref/explain", wrapper.ExplainError)
 	router.POST(options.BaseURL+"/v1/numbers/:ref/pin", wrapper.RecordPIN)
+	router.POST(options.BaseURL+"/v1/numbers/:ref/register", wrapper.RegisterNumber)
 	router.POST(options.BaseURL+"/v1/numbers/:ref/reveal", wrapper.RevealPIN)
 	router.POST(options.BaseURL+"/v1/numbers/:ref/rotate", wrapper.RotatePIN)
+	router.GET(options.BaseURL+"/v1/numbers/:ref/sending", wrapper.GetSending)
 	router.POST(options.BaseURL+"/v1/numbers/:ref/verify", wrapper.VerifyPIN)
 	router.GET(options.BaseURL+"/v1/numbers/:ref/versions", wrapper.ListVersions)
 	router.GET(options.BaseURL+"/v1/operations", wrapper.ListOperations)
 	router.GET(options.BaseURL+"/v1/operations/:id", wrapper.GetOperation)
 	router.POST(options.BaseURL+"/v1/operations/:id/cancel", wrapper.CancelOperation)
+	router.GET(options.BaseURL+"/v1/wabas/:id/check", wrapper.CheckWABA)
 	router.GET(options.BaseURL+"/v1/whoami", wrapper.Whoami)
 }
 
 type ProblemApplicationProblemPlusJSONResponse Problem
+
+type ListAlertsRequestObject struct {
+	Params ListAlertsParams
+}
+
+type ListAlertsResponseObject interface {
+	VisitListAlertsResponse(w http.ResponseWriter) error
+}
+
+type ListAlerts200JSONResponse AlertPage
+
+func (response ListAlerts200JSONResponse) VisitListAlertsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListAlertsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListAlertsdefaultApplicationProblemPlusJSONResponse) VisitListAlertsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetAlertKeyRequestObject struct {
+}
+
+type GetAlertKeyResponseObject interface {
+	VisitGetAlertKeyResponse(w http.ResponseWriter) error
+}
+
+type GetAlertKey200JSONResponse Key
+
+func (response GetAlertKey200JSONResponse) VisitGetAlertKeyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetAlertKeydefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetAlertKeydefaultApplicationProblemPlusJSONResponse) VisitGetAlertKeyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
 
 type ListAuditRequestObject struct {
 	Params ListAuditParams
@@ -1684,7 +2553,7 @@ type GetAuditKeyResponseObject interface {
 	VisitGetAuditKeyResponse(w http.ResponseWriter) error
 }
 
-type GetAuditKey200JSONResponse AuditKey
+type GetAuditKey200JSONResponse Key
 
 func (response GetAuditKey200JSONResponse) VisitGetAuditKeyResponse(w http.ResponseWriter) error {
 
@@ -2070,6 +2939,221 @@ func (response EditNumberdefaultApplicationProblemPlusJSONResponse) VisitEditNum
 	return err
 }
 
+type CheckNumberRequestObject struct {
+	Ref    Ref `json:"ref"`
+	Params CheckNumberParams
+}
+
+type CheckNumberResponseObject interface {
+	VisitCheckNumberResponse(w http.ResponseWriter) error
+}
+
+type CheckNumber200JSONResponse Check
+
+func (response CheckNumber200JSONResponse) VisitCheckNumberResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CheckNumberdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response CheckNumberdefaultApplicationProblemPlusJSONResponse) VisitCheckNumberResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RequestCodeRequestObject struct {
+	Ref  Ref `json:"ref"`
+	Body *RequestCodeJSONRequestBody
+}
+
+type RequestCodeResponseObject interface {
+	VisitRequestCodeResponse(w http.ResponseWriter) error
+}
+
+type RequestCode200JSONResponse Number
+
+func (response RequestCode200JSONResponse) VisitRequestCodeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RequestCodedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RequestCodedefaultApplicationProblemPlusJSONResponse) VisitRequestCodeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type EnterCodeRequestObject struct {
+	Ref  Ref `json:"ref"`
+	Body *EnterCodeJSONRequestBody
+}
+
+type EnterCodeResponseObject interface {
+	VisitEnterCodeResponse(w http.ResponseWriter) error
+}
+
+type EnterCode200JSONResponse Number
+
+func (response EnterCode200JSONResponse) VisitEnterCodeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type EnterCodedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response EnterCodedefaultApplicationProblemPlusJSONResponse) VisitEnterCodeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeregisterNumberRequestObject struct {
+	Ref    Ref `json:"ref"`
+	Params DeregisterNumberParams
+	Body   *DeregisterNumberJSONRequestBody
+}
+
+type DeregisterNumberResponseObject interface {
+	VisitDeregisterNumberResponse(w http.ResponseWriter) error
+}
+
+type DeregisterNumber200JSONResponse Operation
+
+func (response DeregisterNumber200JSONResponse) VisitDeregisterNumberResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeregisterNumber202JSONResponse Operation
+
+func (response DeregisterNumber202JSONResponse) VisitDeregisterNumberResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(202)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeregisterNumberdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DeregisterNumberdefaultApplicationProblemPlusJSONResponse) VisitDeregisterNumberResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ExplainErrorRequestObject struct {
+	Ref  Ref `json:"ref"`
+	Body *ExplainErrorJSONRequestBody
+}
+
+type ExplainErrorResponseObject interface {
+	VisitExplainErrorResponse(w http.ResponseWriter) error
+}
+
+type ExplainError200JSONResponse Explanation
+
+func (response ExplainError200JSONResponse) VisitExplainErrorResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ExplainErrordefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ExplainErrordefaultApplicationProblemPlusJSONResponse) VisitExplainErrorResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type RecordPINRequestObject struct {
 	Ref    Ref `json:"ref"`
 	Params RecordPINParams
@@ -2100,6 +3184,61 @@ type RecordPINdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response RecordPINdefaultApplicationProblemPlusJSONResponse) VisitRecordPINResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RegisterNumberRequestObject struct {
+	Ref    Ref `json:"ref"`
+	Params RegisterNumberParams
+	Body   *RegisterNumberJSONRequestBody
+}
+
+type RegisterNumberResponseObject interface {
+	VisitRegisterNumberResponse(w http.ResponseWriter) error
+}
+
+type RegisterNumber200JSONResponse Operation
+
+func (response RegisterNumber200JSONResponse) VisitRegisterNumberResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RegisterNumber202JSONResponse Operation
+
+func (response RegisterNumber202JSONResponse) VisitRegisterNumberResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(202)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RegisterNumberdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RegisterNumberdefaultApplicationProblemPlusJSONResponse) VisitRegisterNumberResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -2195,6 +3334,45 @@ type RotatePINdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response RotatePINdefaultApplicationProblemPlusJSONResponse) VisitRotatePINResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetSendingRequestObject struct {
+	Ref Ref `json:"ref"`
+}
+
+type GetSendingResponseObject interface {
+	VisitGetSendingResponse(w http.ResponseWriter) error
+}
+
+type GetSending200JSONResponse Sending
+
+func (response GetSending200JSONResponse) VisitGetSendingResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetSendingdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetSendingdefaultApplicationProblemPlusJSONResponse) VisitGetSendingResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -2420,6 +3598,46 @@ func (response CancelOperationdefaultApplicationProblemPlusJSONResponse) VisitCa
 	return err
 }
 
+type CheckWABARequestObject struct {
+	ID     ID `json:"id"`
+	Params CheckWABAParams
+}
+
+type CheckWABAResponseObject interface {
+	VisitCheckWABAResponse(w http.ResponseWriter) error
+}
+
+type CheckWABA200JSONResponse CheckPage
+
+func (response CheckWABA200JSONResponse) VisitCheckWABAResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CheckWABAdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response CheckWABAdefaultApplicationProblemPlusJSONResponse) VisitCheckWABAResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type WhoamiRequestObject struct {
 }
 
@@ -2460,6 +3678,12 @@ func (response WhoamidefaultApplicationProblemPlusJSONResponse) VisitWhoamiRespo
 
 // StrictServerInterface represents all server handlers.
 type StrictServerInterface interface {
+	// ListAlerts List alerts, newest first
+	// (GET /v1/alerts)
+	ListAlerts(ctx context.Context, request ListAlertsRequestObject) (ListAlertsResponseObject, error)
+	// GetAlertKey Show the secret that signs alerts
+	// (GET /v1/alerts/key)
+	GetAlertKey(ctx context.Context, request GetAlertKeyRequestObject) (GetAlertKeyResponseObject, error)
 	// ListAudit Read the audit log; the reading is an entry too
 	// (GET /v1/audit)
 	ListAudit(ctx context.Context, request ListAuditRequestObject) (ListAuditResponseObject, error)
@@ -2496,15 +3720,36 @@ type StrictServerInterface interface {
 	// EditNumber Edit a number
 	// (PATCH /v1/numbers/{ref})
 	EditNumber(ctx context.Context, request EditNumberRequestObject) (EditNumberResponseObject, error)
+	// CheckNumber Find what keeps a number from going live; writes nothing to Meta
+	// (GET /v1/numbers/{ref}/check)
+	CheckNumber(ctx context.Context, request CheckNumberRequestObject) (CheckNumberResponseObject, error)
+	// RequestCode Have Meta send a verification code by SMS or call
+	// (POST /v1/numbers/{ref}/code)
+	RequestCode(ctx context.Context, request RequestCodeRequestObject) (RequestCodeResponseObject, error)
+	// EnterCode Pass a verification code to Meta
+	// (POST /v1/numbers/{ref}/code/verify)
+	EnterCode(ctx context.Context, request EnterCodeRequestObject) (EnterCodeResponseObject, error)
+	// DeregisterNumber Deregister a number, which stops its messages
+	// (POST /v1/numbers/{ref}/deregister)
+	DeregisterNumber(ctx context.Context, request DeregisterNumberRequestObject) (DeregisterNumberResponseObject, error)
+	// ExplainError Explain a Graph error in the light of what Meta says of the number now
+	// (POST /v1/numbers/{ref}/explain)
+	ExplainError(ctx context.Context, request ExplainErrorRequestObject) (ExplainErrorResponseObject, error)
 	// RecordPIN Record a PIN that was set elsewhere
 	// (POST /v1/numbers/{ref}/pin)
 	RecordPIN(ctx context.Context, request RecordPINRequestObject) (RecordPINResponseObject, error)
+	// RegisterNumber Register a number with its stored PIN, which the caller does not see
+	// (POST /v1/numbers/{ref}/register)
+	RegisterNumber(ctx context.Context, request RegisterNumberRequestObject) (RegisterNumberResponseObject, error)
 	// RevealPIN Show the PIN and every candidate
 	// (POST /v1/numbers/{ref}/reveal)
 	RevealPIN(ctx context.Context, request RevealPINRequestObject) (RevealPINResponseObject, error)
 	// RotatePIN Set a new random PIN at Meta
 	// (POST /v1/numbers/{ref}/rotate)
 	RotatePIN(ctx context.Context, request RotatePINRequestObject) (RotatePINResponseObject, error)
+	// GetSending Say whether a number may send, from what Meta last said
+	// (GET /v1/numbers/{ref}/sending)
+	GetSending(ctx context.Context, request GetSendingRequestObject) (GetSendingResponseObject, error)
 	// VerifyPIN Gather evidence about the stored PIN
 	// (POST /v1/numbers/{ref}/verify)
 	VerifyPIN(ctx context.Context, request VerifyPINRequestObject) (VerifyPINResponseObject, error)
@@ -2520,6 +3765,9 @@ type StrictServerInterface interface {
 	// CancelOperation Cancel an operation between attempts
 	// (POST /v1/operations/{id}/cancel)
 	CancelOperation(ctx context.Context, request CancelOperationRequestObject) (CancelOperationResponseObject, error)
+	// CheckWABA Check those of an account's numbers that are in custody
+	// (GET /v1/wabas/{id}/check)
+	CheckWABA(ctx context.Context, request CheckWABARequestObject) (CheckWABAResponseObject, error)
 	// Whoami Show who the token belongs to
 	// (GET /v1/whoami)
 	Whoami(ctx context.Context, request WhoamiRequestObject) (WhoamiResponseObject, error)
@@ -2583,6 +3831,56 @@ type strictHandler struct {
 	ssi         StrictServerInterface
 	middlewares []StrictMiddlewareFunc
 	options     StrictGinServerOptions
+}
+
+// ListAlerts operation middleware
+func (sh *strictHandler) ListAlerts(ctx *gin.Context, params ListAlertsParams) {
+	var request ListAlertsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ListAlerts(ctx, request.(ListAlertsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListAlerts")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ListAlertsResponseObject); ok {
+		if err := validResponse.VisitListAlertsResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetAlertKey operation middleware
+func (sh *strictHandler) GetAlertKey(ctx *gin.Context) {
+	var request GetAlertKeyRequestObject
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.GetAlertKey(ctx, request.(GetAlertKeyRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetAlertKey")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(GetAlertKeyResponseObject); ok {
+		if err := validResponse.VisitGetAlertKeyResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
 }
 
 // ListAudit operation middleware
@@ -2965,6 +4263,210 @@ func (sh *strictHandler) EditNumber(ctx *gin.Context, ref Ref) {
 	}
 }
 
+// CheckNumber operation middleware
+func (sh *strictHandler) CheckNumber(ctx *gin.Context, ref Ref, params CheckNumberParams) {
+	var request CheckNumberRequestObject
+
+	request.Ref = ref
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.CheckNumber(ctx, request.(CheckNumberRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CheckNumber")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(CheckNumberResponseObject); ok {
+		if err := validResponse.VisitCheckNumberResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RequestCode operation middleware
+func (sh *strictHandler) RequestCode(ctx *gin.Context, ref Ref) {
+	var request RequestCodeRequestObject
+
+	request.Ref = ref
+
+	var body RequestCodeJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.RequestCode(ctx, request.(RequestCodeRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RequestCode")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(RequestCodeResponseObject); ok {
+		if err := validResponse.VisitRequestCodeResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// EnterCode operation middleware
+func (sh *strictHandler) EnterCode(ctx *gin.Context, ref Ref) {
+	var request EnterCodeRequestObject
+
+	request.Ref = ref
+
+	var body EnterCodeJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.EnterCode(ctx, request.(EnterCodeRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "EnterCode")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(EnterCodeResponseObject); ok {
+		if err := validResponse.VisitEnterCodeResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeregisterNumber operation middleware
+func (sh *strictHandler) DeregisterNumber(ctx *gin.Context, ref Ref, params DeregisterNumberParams) {
+	var request DeregisterNumberRequestObject
+
+	request.Ref = ref
+	request.Params = params
+
+	var body DeregisterNumberJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.DeregisterNumber(ctx, request.(DeregisterNumberRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeregisterNumber")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(DeregisterNumberResponseObject); ok {
+		if err := validResponse.VisitDeregisterNumberResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ExplainError operation middleware
+func (sh *strictHandler) ExplainError(ctx *gin.Context, ref Ref) {
+	var request ExplainErrorRequestObject
+
+	request.Ref = ref
+
+	var body ExplainErrorJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ExplainError(ctx, request.(ExplainErrorRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ExplainError")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ExplainErrorResponseObject); ok {
+		if err := validResponse.VisitExplainErrorResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // RecordPIN operation middleware
 func (sh *strictHandler) RecordPIN(ctx *gin.Context, ref Ref, params RecordPINParams) {
 	var request RecordPINRequestObject
@@ -3003,6 +4505,51 @@ func (sh *strictHandler) RecordPIN(ctx *gin.Context, ref Ref, params RecordPINPa
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(RecordPINResponseObject); ok {
 		if err := validResponse.VisitRecordPINResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RegisterNumber operation middleware
+func (sh *strictHandler) RegisterNumber(ctx *gin.Context, ref Ref, params RegisterNumberParams) {
+	var request RegisterNumberRequestObject
+
+	request.Ref = ref
+	request.Params = params
+
+	var body RegisterNumberJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.RegisterNumber(ctx, request.(RegisterNumberRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RegisterNumber")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(RegisterNumberResponseObject); ok {
+		if err := validResponse.VisitRegisterNumberResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {
@@ -3092,6 +4639,32 @@ func (sh *strictHandler) RotatePIN(ctx *gin.Context, ref Ref, params RotatePINPa
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(RotatePINResponseObject); ok {
 		if err := validResponse.VisitRotatePINResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetSending operation middleware
+func (sh *strictHandler) GetSending(ctx *gin.Context, ref Ref) {
+	var request GetSendingRequestObject
+
+	request.Ref = ref
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.GetSending(ctx, request.(GetSendingRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetSending")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(GetSendingResponseObject); ok {
+		if err := validResponse.VisitGetSendingResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {
@@ -3264,6 +4837,33 @@ func (sh *strictHandler) CancelOperation(ctx *gin.Context, id ID) {
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(CancelOperationResponseObject); ok {
 		if err := validResponse.VisitCancelOperationResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CheckWABA operation middleware
+func (sh *strictHandler) CheckWABA(ctx *gin.Context, id ID, params CheckWABAParams) {
+	var request CheckWABARequestObject
+
+	request.ID = id
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.CheckWABA(ctx, request.(CheckWABARequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CheckWABA")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(CheckWABAResponseObject); ok {
+		if err := validResponse.VisitCheckWABAResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {

@@ -249,7 +249,133 @@ paths:
       operationId: getAuditKey
       summary: Show the public key that checks checkpoints
       responses:
-        "200": {description: The key, content: {application/json: {schema: {$ref: "#/components/schemas/AuditKey"}}}}
+        "200": {description: The key, content: {application/json: {schema: {$ref: "#/components/schemas/Key"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/numbers/{ref}/register:
+    parameters: [{$ref: "#/components/parameters/Ref"}]
+    post:
+      operationId: registerNumber
+      summary: Register a number with its stored PIN, which the caller does not see
+      description: It takes over from an operation that is only waiting. One that waits for a verification code is returned instead.
+      parameters: [{$ref: "#/components/parameters/IdempotencyKey"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RegisterRequest"}}}}
+      responses:
+        "200": {description: "The operation, no longer running", content: {application/json: {schema: {$ref: "#/components/schemas/Operation"}}}}
+        "202": {description: "The operation, begun", content: {application/json: {schema: {$ref: "#/components/schemas/Operation"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/numbers/{ref}/deregister:
+    parameters: [{$ref: "#/components/parameters/Ref"}]
+    post:
+      operationId: deregisterNumber
+      summary: Deregister a number, which stops its messages
+      description: Refused unless the PIN is accepted or confirmed and the budget allows registering again.
+      parameters: [{$ref: "#/components/parameters/IdempotencyKey"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DeregisterRequest"}}}}
+      responses:
+        "200": {description: "The operation, no longer running", content: {application/json: {schema: {$ref: "#/components/schemas/Operation"}}}}
+        "202": {description: "The operation, begun", content: {application/json: {schema: {$ref: "#/components/schemas/Operation"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/numbers/{ref}/code:
+    parameters: [{$ref: "#/components/parameters/Ref"}]
+    post:
+      operationId: requestCode
+      summary: Have Meta send a verification code by SMS or call
+      description: A new code voids the last, so a number has one outstanding for ten minutes.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/CodeRequest"}}}}
+      responses:
+        "200": {description: The number, content: {application/json: {schema: {$ref: "#/components/schemas/Number"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/numbers/{ref}/code/verify:
+    parameters: [{$ref: "#/components/parameters/Ref"}]
+    post:
+      operationId: enterCode
+      summary: Pass a verification code to Meta
+      description: A register that waits for it, the `open_operation`, then goes on.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/CodeEntry"}}}}
+      responses:
+        "200": {description: The number, content: {application/json: {schema: {$ref: "#/components/schemas/Number"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/numbers/{ref}/explain:
+    parameters: [{$ref: "#/components/parameters/Ref"}]
+    post:
+      operationId: explainError
+      summary: Explain a Graph error in the light of what Meta says of the number now
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ExplainRequest"}}}}
+      responses:
+        "200": {description: The explanation, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/numbers/{ref}/check:
+    parameters: [{$ref: "#/components/parameters/Ref"}]
+    get:
+      operationId: checkNumber
+      summary: Find what keeps a number from going live; writes nothing to Meta
+      parameters:
+        - {name: migration, in: query, description: Also list what to clear before a cutover, schema: {type: boolean}}
+        - {name: from, in: query, description: Where the number moves from; inferred when absent, schema: {type: string, enum: [business_app, provider, waba]}}
+        - {name: destination, in: query, description: The connection that will manage it after the move, schema: {type: string}}
+      responses:
+        "200": {description: The check, content: {application/json: {schema: {$ref: "#/components/schemas/Check"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/wabas/{id}/check:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      operationId: checkWABA
+      summary: Check those of an account's numbers that are in custody
+      parameters:
+        - {name: migration, in: query, description: Also list what to clear before a cutover, schema: {type: boolean}}
+        - {name: from, in: query, description: Where the number moves from; inferred when absent, schema: {type: string, enum: [business_app, provider, waba]}}
+        - {name: destination, in: query, description: The connection that will manage it after the move, schema: {type: string}}
+        - {$ref: "#/components/parameters/Limit"}
+        - {$ref: "#/components/parameters/Cursor"}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/CheckPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/numbers/{ref}/sending:
+    parameters: [{$ref: "#/components/parameters/Ref"}]
+    get:
+      operationId: getSending
+      summary: Say whether a number may send, from what Meta last said
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Sending"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/alerts:
+    get:
+      operationId: listAlerts
+      summary: List alerts, newest first
+      parameters: [{$ref: "#/components/parameters/Limit"}, {$ref: "#/components/parameters/Cursor"}]
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/AlertPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/alerts/key:
+    get:
+      operationId: getAlertKey
+      summary: Show the secret that signs alerts
+      responses:
+        "200": {description: The key, content: {application/json: {schema: {$ref: "#/components/schemas/Key"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /webhooks/meta/{name}:
+    parameters: [{$ref: "#/components/parameters/ConnectionName"}]
+    get:
+      operationId: metaHandshake
+      summary: Meta's handshake, authenticated by the connection's verify token
+      security: []
+      parameters:
+        - {name: hub.mode, in: query, required: true, schema: {type: string}}
+        - {name: hub.verify_token, in: query, required: true, schema: {type: string}}
+        - {name: hub.challenge, in: query, required: true, schema: {type: string}}
+      responses:
+        "200": {description: The challenge, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: metaEvents
+      summary: Meta's events, up to 4 MiB, authenticated by the connection's app secret
+      security: []
+      parameters:
+        - {name: X-Hub-Signature-256, in: header, required: true, schema: {type: string}}
+      requestBody: {required: true, content: {application/json: {schema: {type: object}}}}
+      responses:
+        "200": {description: Taken}
         default: {$ref: "#/components/responses/Problem"}
 
 components:
@@ -273,7 +399,7 @@ components:
     Problem: {description: A refusal or a failure, content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
 
   schemas:
-    PIN: {type: string, pattern: "^[0-9]{6}$", description: exactly six digits in a string}
+    PIN: {type: string, pattern: "^[0-9]{6}$", description: "exactly six digits in a string; the code that Meta sends by SMS or call is not the PIN, and goes to `pinward code enter`"}
     Reason: {type: string, minLength: 1, maxLength: 1000, description: a reason of 1 to 1000 characters}
     Handle: {type: string, minLength: 1, maxLength: 254, description: "a person's handle, usually an email address"}
     Secret: {type: string, minLength: 1, maxLength: 4096, description: a secret of 1 to 4096 characters}
@@ -380,6 +506,7 @@ components:
         connection: {type: string, description: the name of a connection}
         display_phone_number: {type: string, description: a phone number with its country code}
         team: {type: string}
+        code_contact: {type: string, description: who can receive Meta's SMS or call}
         pin: {$ref: "#/components/schemas/PIN"}
     EditRequest:
       type: object
@@ -391,11 +518,12 @@ components:
         connection: {type: string}
         display_phone_number: {type: string}
         team: {type: string}
+        code_contact: {type: string}
         reason: {$ref: "#/components/schemas/Reason"}
         break_glass: {type: boolean, description: "Needed, with a reason, for an edit that would let the caller reveal a PIN, or that takes another number's Meta id"}
     Number:
       type: object
-      required: [id, owner, pin_state, pin_state_since, pin_evidence, candidates, known_by, known_outside, serving, created_at]
+      required: [id, owner, pin_state, pin_state_since, pin_evidence, candidates, known_by, known_outside, serving, budget, notices, created_at]
       properties:
         id: {type: string}
         phone_number_id: {type: string}
@@ -418,6 +546,10 @@ components:
         meta_status: {type: string}
         meta_checked_at: {type: string, format: date-time}
         open_operation: {type: string}
+        budget: {$ref: "#/components/schemas/Budget"}
+        notices: {type: array, items: {$ref: "#/components/schemas/Notice"}}
+        code_contact: {type: string, description: Who can receive Meta's SMS or call}
+        outstanding_code: {$ref: "#/components/schemas/OutstandingCode"}
         created_at: {type: string, format: date-time}
     Serving: {type: string, enum: [flowing, limited, blocked, unregistered, unknown], description: "Whether messages flow, as Meta last said; independent of the PIN"}
     NumberPage:
@@ -498,17 +630,18 @@ components:
       properties:
         id: {type: string}
         number: {type: string}
-        kind: {type: string, enum: [rotate, verify]}
+        kind: {type: string, enum: [rotate, verify, register, deregister]}
         method: {$ref: "#/components/schemas/Method"}
         state: {$ref: "#/components/schemas/OperationState"}
         verdict: {$ref: "#/components/schemas/Verdict"}
         detail: {type: string, description: "What happened, or what it waits for"}
         skipped: {type: string, description: Why a probe only inspected}
         problem: {$ref: "#/components/schemas/Problem"}
-        waiting_for: {type: string, enum: [time]}
+        waiting_for: {type: string, enum: [time, code, person]}
         due_at: {type: string, format: date-time, description: When it next acts}
         version: {type: string, description: The PIN version that it sends}
         attempts: {type: integer, description: Writes sent to Meta}
+        test_message: {type: string, description: What came of the test message}
         meta_reply: {type: string, description: Members of Meta's reply that Pinward does not know}
         reason: {type: string}
         requested_by: {type: string}
@@ -549,8 +682,147 @@ components:
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/AuditEntry"}}
         next_cursor: {$ref: "#/components/schemas/NextCursor"}
-    AuditKey:
+    Key:
       type: object
       required: [key]
       properties:
         key: {type: string}
+
+    Budget:
+      type: object
+      description: Pinward's ration of calls to /register and /deregister, in a moving 72 hours
+      required: [left, limit, probes_left, strikes]
+      properties:
+        left: {type: integer}
+        limit: {type: integer}
+        probes_left: {type: integer}
+        strikes: {type: integer, description: PINs sent that were or may have been wrong}
+        next_refill: {type: string, format: date-time}
+        hold_until: {type: string, format: date-time}
+        hold_cause: {type: string}
+    Notice:
+      type: object
+      description: Something that Meta has said about the number, and that still holds
+      required: [kind, detail, since]
+      properties:
+        kind: {type: string, enum: [restricted, violation, partner_removed, reset_requested, name_rejected, business_app, unreachable]}
+        detail: {type: string}
+        since: {type: string, format: date-time}
+    OutstandingCode:
+      type: object
+      required: [method, requested_by, expires_at]
+      properties:
+        method: {type: string}
+        requested_by: {type: string}
+        expires_at: {type: string, format: date-time}
+    RegisterRequest:
+      type: object
+      additionalProperties: false
+      required: [reason]
+      properties:
+        reason: {$ref: "#/components/schemas/Reason"}
+        version: {type: string, description: "the id of the PIN version to try, which is required when the state is uncertain or mismatch"}
+        force: {type: boolean, description: "The owner passes Pinward's own margins; never Meta's 10 calls, or a hold"}
+        test_to: {type: string, description: a phone number to send a test message to}
+        access_token: {$ref: "#/components/schemas/Secret"}
+    DeregisterRequest:
+      type: object
+      additionalProperties: false
+      required: [reason, confirm]
+      properties:
+        reason: {$ref: "#/components/schemas/Reason"}
+        confirm: {type: boolean, description: "true, to confirm that messages stop"}
+    CodeRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        method: {type: string, enum: [sms, voice], description: SMS when absent}
+        language: {type: string, pattern: "^[a-z]{2}_[A-Z]{2}$", description: a language such as en_US}
+        replace: {type: boolean, description: Void the outstanding code. Only whoever requested it or the owner can}
+        access_token: {$ref: "#/components/schemas/Secret"}
+    CodeEntry:
+      type: object
+      additionalProperties: false
+      required: [code]
+      properties:
+        code: {type: string, maxLength: 20, description: "the six digits from Meta's SMS or call in a string, with or without their hyphen"}
+        access_token: {$ref: "#/components/schemas/Secret"}
+    ExplainRequest:
+      type: object
+      additionalProperties: false
+      required: [error]
+      properties:
+        error: {type: string, maxLength: 65536, description: "a code such as 131045 or 100/33, or a Graph error, in a string"}
+    Explanation:
+      type: object
+      required: [meta_code, code, meaning, retry, remedy]
+      properties:
+        meta_code: {type: string}
+        code: {type: string, description: The problem code under which Pinward reports it}
+        meaning: {type: string}
+        retry: {type: string, enum: ["no", later, after_fix]}
+        remedy: {type: string}
+        observed: {type: string, description: What Meta says of the number now}
+        number: {$ref: "#/components/schemas/Number"}
+    Stage: {type: string, enum: [add, ownership, display_name, registration, account, migration]}
+    Gate: {type: string, enum: [pass, fail, unknown]}
+    Check:
+      type: object
+      required: [number, blocked, gates, findings]
+      properties:
+        number: {$ref: "#/components/schemas/Number"}
+        blocked: {type: boolean}
+        stage: {$ref: "#/components/schemas/Stage"}
+        gates:
+          type: object
+          description: Independent of each other; a number goes live when all pass
+          required: [registration, display_name, billing]
+          properties:
+            registration: {$ref: "#/components/schemas/Gate"}
+            display_name: {$ref: "#/components/schemas/Gate"}
+            billing: {$ref: "#/components/schemas/Gate"}
+        findings: {type: array, items: {$ref: "#/components/schemas/CheckFinding"}}
+    CheckFinding:
+      type: object
+      required: [code, stage, severity, detail]
+      properties:
+        code: {type: string}
+        stage: {$ref: "#/components/schemas/Stage"}
+        severity: {type: string, enum: [blocks, warns, clear]}
+        detail: {type: string}
+        remedy: {type: string}
+    CheckPage:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Check"}}
+        next_cursor: {$ref: "#/components/schemas/NextCursor"}
+    Sending:
+      type: object
+      required: [number, may_send, serving]
+      properties:
+        number: {type: string}
+        may_send: {type: boolean, description: False only when Meta has said something against it}
+        reason: {type: string}
+        serving: {$ref: "#/components/schemas/Serving"}
+        checked_at: {type: string, format: date-time}
+    Alert:
+      type: object
+      description: Also the body of the outbound webhook, without `state` and `attempts`
+      required: [id, kind, text, created_at]
+      properties:
+        id: {type: string}
+        kind: {type: string}
+        text: {type: string}
+        number: {type: string}
+        phone_number_id: {type: string}
+        owner: {type: string}
+        created_at: {type: string, format: date-time}
+        state: {type: string, enum: [pending, delivered, abandoned, unsent], description: "`unsent`: no receiver is set"}
+        attempts: {type: integer}
+    AlertPage:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Alert"}}
+        next_cursor: {$ref: "#/components/schemas/NextCursor"}

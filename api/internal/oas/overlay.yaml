@@ -17,3 +17,12 @@ actions:
   - {target: $.components.schemas.Operation, update: {x-go-type: "custody.Operation"}}
   - {target: $.components.schemas.OperationPage, update: {x-go-type: "custody.Page[custody.Operation]"}}
   - {target: $.components.schemas.AuditPage, update: {x-go-type: "custody.Page[audit.Entry]"}}
+  - {target: $.components.schemas.RegisterRequest, update: {x-go-type: "custody.RegisterRequest"}}
+  - {target: $.components.schemas.DeregisterRequest, update: {x-go-type: "custody.DeregisterRequest"}}
+  - {target: $.components.schemas.CodeRequest, update: {x-go-type: "custody.CodeRequest"}}
+  - {target: $.components.schemas.CodeEntry, update: {x-go-type: "custody.CodeEntry"}}
+  - {target: $.components.schemas.Explanation, update: {x-go-type: "custody.Explanation"}}
+  - {target: $.components.schemas.Check, update: {x-go-type: "custody.Check"}}
+  - {target: $.components.schemas.CheckPage, update: {x-go-type: "custody.Page[custody.Check]"}}
+  - {target: $.components.schemas.Sending, update: {x-go-type: "custody.Sending"}}
+  - {target: $.components.schemas.AlertPage, update: {x-go-type: "custody.Page[custody.Alert]"}}

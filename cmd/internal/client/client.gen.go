@@ -15,6 +15,69 @@ import (
 	"github.com/oapi-codegen/runtime"
 )
 
+// Defines values for AlertState.
+const (
+	AlertStateAbandoned AlertState = "abandoned"
+	AlertStateDelivered AlertState = "delivered"
+	AlertStatePending   AlertState = "pending"
+	AlertStateUnsent    AlertState = "unsent"
+)
+
+// Valid indicates whether the value is a known member of the AlertState enum.
+func (e AlertState) Valid() bool {
+	switch e {
+	case AlertStateAbandoned:
+		return true
+	case AlertStateDelivered:
+		return true
+	case AlertStatePending:
+		return true
+	case AlertStateUnsent:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for CheckFindingSeverity.
+const (
+	CheckFindingSeverityBlocks CheckFindingSeverity = "blocks"
+	CheckFindingSeverityClear  CheckFindingSeverity = "clear"
+	CheckFindingSeverityWarns  CheckFindingSeverity = "warns"
+)
+
+// Valid indicates whether the value is a known member of the CheckFindingSeverity enum.
+func (e CheckFindingSeverity) Valid() bool {
+	switch e {
+	case CheckFindingSeverityBlocks:
+		return true
+	case CheckFindingSeverityClear:
+		return true
+	case CheckFindingSeverityWarns:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for CodeRequestMethod.
+const (
+	CodeRequestMethodSms   CodeRequestMethod = "sms"
+	CodeRequestMethodVoice CodeRequestMethod = "voice"
+)
+
+// Valid indicates whether the value is a known member of the CodeRequestMethod enum.
+func (e CodeRequestMethod) Valid() bool {
+	switch e {
+	case CodeRequestMethodSms:
+		return true
+	case CodeRequestMethodVoice:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ConnectionState.
 const (
 	ConnectionStatePaused    ConnectionState = "paused"
@@ -30,6 +93,48 @@ func (e ConnectionState) Valid() bool {
 	case ConnectionStateUnchecked:
 		return true
 	case ConnectionStateValid:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ExplanationRetry.
+const (
+	ExplanationRetryAfterFix ExplanationRetry = "after_fix"
+	ExplanationRetryLater    ExplanationRetry = "later"
+	ExplanationRetryNo       ExplanationRetry = "no"
+)
+
+// Valid indicates whether the value is a known member of the ExplanationRetry enum.
+func (e ExplanationRetry) Valid() bool {
+	switch e {
+	case ExplanationRetryAfterFix:
+		return true
+	case ExplanationRetryLater:
+		return true
+	case ExplanationRetryNo:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for Gate.
+const (
+	GateFail    Gate = "fail"
+	GatePass    Gate = "pass"
+	GateUnknown Gate = "unknown"
+)
+
+// Valid indicates whether the value is a known member of the Gate enum.
+func (e Gate) Valid() bool {
+	switch e {
+	case GateFail:
+		return true
+	case GatePass:
+		return true
+	case GateUnknown:
 		return true
 	default:
 		return false
@@ -57,15 +162,54 @@ func (e Method) Valid() bool {
 	}
 }
 
+// Defines values for NoticeKind.
+const (
+	NoticeKindBusinessApp    NoticeKind = "business_app"
+	NoticeKindNameRejected   NoticeKind = "name_rejected"
+	NoticeKindPartnerRemoved NoticeKind = "partner_removed"
+	NoticeKindResetRequested NoticeKind = "reset_requested"
+	NoticeKindRestricted     NoticeKind = "restricted"
+	NoticeKindUnreachable    NoticeKind = "unreachable"
+	NoticeKindViolation      NoticeKind = "violation"
+)
+
+// Valid indicates whether the value is a known member of the NoticeKind enum.
+func (e NoticeKind) Valid() bool {
+	switch e {
+	case NoticeKindBusinessApp:
+		return true
+	case NoticeKindNameRejected:
+		return true
+	case NoticeKindPartnerRemoved:
+		return true
+	case NoticeKindResetRequested:
+		return true
+	case NoticeKindRestricted:
+		return true
+	case NoticeKindUnreachable:
+		return true
+	case NoticeKindViolation:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for OperationKind.
 const (
-	OperationKindRotate OperationKind = "rotate"
-	OperationKindVerify OperationKind = "verify"
+	OperationKindDeregister OperationKind = "deregister"
+	OperationKindRegister   OperationKind = "register"
+	OperationKindRotate     OperationKind = "rotate"
+	OperationKindVerify     OperationKind = "verify"
 )
 
 // Valid indicates whether the value is a known member of the OperationKind enum.
 func (e OperationKind) Valid() bool {
 	switch e {
+	case OperationKindDeregister:
+		return true
+	case OperationKindRegister:
+		return true
 	case OperationKindRotate:
 		return true
 	case OperationKindVerify:
@@ -77,12 +221,18 @@ func (e OperationKind) Valid() bool {
 
 // Defines values for OperationWaitingFor.
 const (
-	OperationWaitingForTime OperationWaitingFor = "time"
+	OperationWaitingForCode   OperationWaitingFor = "code"
+	OperationWaitingForPerson OperationWaitingFor = "person"
+	OperationWaitingForTime   OperationWaitingFor = "time"
 )
 
 // Valid indicates whether the value is a known member of the OperationWaitingFor enum.
 func (e OperationWaitingFor) Valid() bool {
 	switch e {
+	case OperationWaitingForCode:
+		return true
+	case OperationWaitingForPerson:
+		return true
 	case OperationWaitingForTime:
 		return true
 	default:
@@ -204,6 +354,36 @@ func (e Serving) Valid() bool {
 	}
 }
 
+// Defines values for Stage.
+const (
+	StageAccount      Stage = "account"
+	StageAdd          Stage = "add"
+	StageDisplayName  Stage = "display_name"
+	StageMigration    Stage = "migration"
+	StageOwnership    Stage = "ownership"
+	StageRegistration Stage = "registration"
+)
+
+// Valid indicates whether the value is a known member of the Stage enum.
+func (e Stage) Valid() bool {
+	switch e {
+	case StageAccount:
+		return true
+	case StageAdd:
+		return true
+	case StageDisplayName:
+		return true
+	case StageMigration:
+		return true
+	case StageOwnership:
+		return true
+	case StageRegistration:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Verdict.
 const (
 	VerdictAccepted     Verdict = "accepted"
@@ -297,6 +477,74 @@ func (e ListAuditParamsOrder) Valid() bool {
 	}
 }
 
+// Defines values for CheckNumberParamsFrom.
+const (
+	CheckNumberParamsFromBusinessApp CheckNumberParamsFrom = "business_app"
+	CheckNumberParamsFromProvider    CheckNumberParamsFrom = "provider"
+	CheckNumberParamsFromWABA        CheckNumberParamsFrom = "waba"
+)
+
+// Valid indicates whether the value is a known member of the CheckNumberParamsFrom enum.
+func (e CheckNumberParamsFrom) Valid() bool {
+	switch e {
+	case CheckNumberParamsFromBusinessApp:
+		return true
+	case CheckNumberParamsFromProvider:
+		return true
+	case CheckNumberParamsFromWABA:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for CheckWABAParamsFrom.
+const (
+	CheckWABAParamsFromBusinessApp CheckWABAParamsFrom = "business_app"
+	CheckWABAParamsFromProvider    CheckWABAParamsFrom = "provider"
+	CheckWABAParamsFromWABA        CheckWABAParamsFrom = "waba"
+)
+
+// Valid indicates whether the value is a known member of the CheckWABAParamsFrom enum.
+func (e CheckWABAParamsFrom) Valid() bool {
+	switch e {
+	case CheckWABAParamsFromBusinessApp:
+		return true
+	case CheckWABAParamsFromProvider:
+		return true
+	case CheckWABAParamsFromWABA:
+		return true
+	default:
+		return false
+	}
+}
+
+// Alert Also the body of the outbound webhook, without `state` and `attempts`
+type Alert struct {
+	Attempts      int       `json:"attempts,omitempty,omitzero"`
+	CreatedAt     time.Time `json:"created_at"`
+	ID            string    `json:"id"`
+	Kind          string    `json:"kind"`
+	Number        string    `json:"number,omitempty,omitzero"`
+	Owner         string    `json:"owner,omitempty,omitzero"`
+	PhoneNumberID string    `json:"phone_number_id,omitempty,omitzero"`
+
+	// State `unsent`: no receiver is set
+	State AlertState `json:"state,omitempty,omitzero"`
+	Text  string     `json:"text"`
+}
+
+// AlertState `unsent`: no receiver is set
+type AlertState string
+
+// AlertPage defines model for AlertPage.
+type AlertPage struct {
+	Items []Alert `json:"items"`
+
+	// NextCursor Empty on the last page
+	NextCursor NextCursor `json:"next_cursor"`
+}
+
 // AuditEntry defines model for AuditEntry.
 type AuditEntry struct {
 	Action     string  `json:"action"`
@@ -320,11 +568,6 @@ type AuditEntry struct {
 	Versions  Names     `json:"versions,omitempty,omitzero"`
 }
 
-// AuditKey defines model for AuditKey.
-type AuditKey struct {
-	Key string `json:"key"`
-}
-
 // AuditPage defines model for AuditPage.
 type AuditPage struct {
 	Items []AuditEntry `json:"items"`
@@ -333,11 +576,86 @@ type AuditPage struct {
 	NextCursor NextCursor `json:"next_cursor"`
 }
 
+// Budget Pinward's ration of calls to /register and /deregister, in a moving 72 hours
+type Budget struct {
+	HoldCause  string    `json:"hold_cause,omitempty,omitzero"`
+	HoldUntil  time.Time `json:"hold_until,omitempty,omitzero"`
+	Left       int       `json:"left"`
+	Limit      int       `json:"limit"`
+	NextRefill time.Time `json:"next_refill,omitempty,omitzero"`
+	ProbesLeft int       `json:"probes_left"`
+
+	// Strikes PINs sent that were or may have been wrong
+	Strikes int `json:"strikes"`
+}
+
 // Candidate defines model for Candidate.
 type Candidate struct {
 	PIN     string `json:"pin"`
 	Version string `json:"version"`
 }
+
+// Check defines model for Check.
+type Check struct {
+	Blocked  bool           `json:"blocked"`
+	Findings []CheckFinding `json:"findings"`
+
+	// Gates Independent of each other; a number goes live when all pass
+	Gates struct {
+		Billing      Gate `json:"billing"`
+		DisplayName  Gate `json:"display_name"`
+		Registration Gate `json:"registration"`
+	} `json:"gates"`
+	Number Number `json:"number"`
+	Stage  Stage  `json:"stage,omitempty,omitzero"`
+}
+
+// CheckFinding defines model for CheckFinding.
+type CheckFinding struct {
+	Code     string               `json:"code"`
+	Detail   string               `json:"detail"`
+	Remedy   string               `json:"remedy,omitempty,omitzero"`
+	Severity CheckFindingSeverity `json:"severity"`
+	Stage    Stage                `json:"stage"`
+}
+
+// CheckFindingSeverity defines model for CheckFinding.Severity.
+type CheckFindingSeverity string
+
+// CheckPage defines model for CheckPage.
+type CheckPage struct {
+	Items []Check `json:"items"`
+
+	// NextCursor Empty on the last page
+	NextCursor NextCursor `json:"next_cursor"`
+}
+
+// CodeEntry defines model for CodeEntry.
+type CodeEntry struct {
+	// AccessToken a secret of 1 to 4096 characters
+	AccessToken Secret `json:"access_token,omitempty,omitzero"`
+
+	// Code the six digits from Meta's SMS or call in a string, with or without their hyphen
+	Code string `json:"code"`
+}
+
+// CodeRequest defines model for CodeRequest.
+type CodeRequest struct {
+	// AccessToken a secret of 1 to 4096 characters
+	AccessToken Secret `json:"access_token,omitempty,omitzero"`
+
+	// Language a language such as en_US
+	Language string `json:"language,omitempty,omitzero"`
+
+	// Method SMS when absent
+	Method CodeRequestMethod `json:"method,omitempty,omitzero"`
+
+	// Replace Void the outstanding code. Only whoever requested it or the owner can
+	Replace bool `json:"replace,omitempty,omitzero"`
+}
+
+// CodeRequestMethod SMS when absent
+type CodeRequestMethod string
 
 // Connection defines model for Connection.
 type Connection struct {
@@ -382,10 +700,20 @@ type ConnectionRequest struct {
 	VerifyToken Secret `json:"verify_token,omitempty,omitzero"`
 }
 
+// DeregisterRequest defines model for DeregisterRequest.
+type DeregisterRequest struct {
+	// Confirm true, to confirm that messages stop
+	Confirm bool `json:"confirm"`
+
+	// Reason a reason of 1 to 1000 characters
+	Reason Reason `json:"reason"`
+}
+
 // EditRequest A member that is left out stays; an empty one is cleared. Only an admin changes the ids and the connection.
 type EditRequest struct {
 	// BreakGlass Needed, with a reason, for an edit that would let the caller reveal a PIN, or that takes another number's Meta id
 	BreakGlass         bool    `json:"break_glass,omitempty,omitzero"`
+	CodeContact        *string `json:"code_contact,omitempty"`
 	Connection         *string `json:"connection,omitempty"`
 	DisplayPhoneNumber *string `json:"display_phone_number,omitempty"`
 	PhoneNumberID      *string `json:"phone_number_id,omitempty"`
@@ -398,6 +726,9 @@ type EditRequest struct {
 
 // EnrolRequest defines model for EnrolRequest.
 type EnrolRequest struct {
+	// CodeContact who can receive Meta's SMS or call
+	CodeContact string `json:"code_contact,omitempty,omitzero"`
+
 	// Connection the name of a connection
 	Connection string `json:"connection,omitempty,omitzero"`
 
@@ -410,13 +741,39 @@ type EnrolRequest struct {
 	// PhoneNumberID Meta's id of the number, as a string of digits
 	PhoneNumberID string `json:"phone_number_id,omitempty,omitzero"`
 
-	// PIN exactly six digits in a string
+	// PIN exactly six digits in a string; the code that Meta sends by SMS or call is not the PIN, and goes to `pinward code enter`
 	PIN  PIN    `json:"pin,omitempty,omitzero"`
 	Team string `json:"team,omitempty,omitzero"`
 
 	// WABAID Meta's id of the account, as a string of digits
 	WABAID string `json:"waba_id,omitempty,omitzero"`
 }
+
+// ExplainRequest defines model for ExplainRequest.
+type ExplainRequest struct {
+	// Error a code such as 131045 or 100/33, or a Graph error, in a string
+	Error string `json:"error"`
+}
+
+// Explanation defines model for Explanation.
+type Explanation struct {
+	// Code The problem code under which Pinward reports it
+	Code     string `json:"code"`
+	Meaning  string `json:"meaning"`
+	MetaCode string `json:"meta_code"`
+	Number   Number `json:"number,omitempty,omitzero"`
+
+	// Observed What Meta says of the number now
+	Observed string           `json:"observed,omitempty,omitzero"`
+	Remedy   string           `json:"remedy"`
+	Retry    ExplanationRetry `json:"retry"`
+}
+
+// ExplanationRetry defines model for Explanation.Retry.
+type ExplanationRetry string
+
+// Gate defines model for Gate.
+type Gate string
 
 // Handle a person's handle, usually an email address
 type Handle = string
@@ -434,6 +791,11 @@ type Identity struct {
 	Service bool   `json:"service"`
 	Subject string `json:"subject"`
 	Teams   Names  `json:"teams"`
+}
+
+// Key defines model for Key.
+type Key struct {
+	Key string `json:"key"`
 }
 
 // MetaError What Meta said
@@ -461,10 +823,26 @@ type NoteRequest struct {
 	Reason Reason `json:"reason,omitempty,omitzero"`
 }
 
+// Notice Something that Meta has said about the number, and that still holds
+type Notice struct {
+	Detail string     `json:"detail"`
+	Kind   NoticeKind `json:"kind"`
+	Since  time.Time  `json:"since"`
+}
+
+// NoticeKind defines model for Notice.Kind.
+type NoticeKind string
+
 // Number defines model for Number.
 type Number struct {
+	// Budget Pinward's ration of calls to /register and /deregister, in a moving 72 hours
+	Budget Budget `json:"budget"`
+
 	// Candidates Other versions that Meta may hold
 	Candidates []string `json:"candidates"`
+
+	// CodeContact Who can receive Meta's SMS or call
+	CodeContact string `json:"code_contact,omitempty,omitzero"`
 
 	// Connection Absent when a provider runs the number
 	Connection         string    `json:"connection,omitempty,omitzero"`
@@ -473,13 +851,15 @@ type Number struct {
 	ID                 string    `json:"id"`
 
 	// KnownBy Who has seen or supplied the current version or a candidate
-	KnownBy       []string  `json:"known_by"`
-	KnownOutside  bool      `json:"known_outside"`
-	MetaCheckedAt time.Time `json:"meta_checked_at,omitempty,omitzero"`
-	MetaStatus    string    `json:"meta_status,omitempty,omitzero"`
-	OpenOperation string    `json:"open_operation,omitempty,omitzero"`
-	Owner         string    `json:"owner"`
-	PhoneNumberID string    `json:"phone_number_id,omitempty,omitzero"`
+	KnownBy         []string        `json:"known_by"`
+	KnownOutside    bool            `json:"known_outside"`
+	MetaCheckedAt   time.Time       `json:"meta_checked_at,omitempty,omitzero"`
+	MetaStatus      string          `json:"meta_status,omitempty,omitzero"`
+	Notices         []Notice        `json:"notices"`
+	OpenOperation   string          `json:"open_operation,omitempty,omitzero"`
+	OutstandingCode OutstandingCode `json:"outstanding_code,omitempty,omitzero"`
+	Owner           string          `json:"owner"`
+	PhoneNumberID   string          `json:"phone_number_id,omitempty,omitzero"`
 
 	// PINEvidence How the state was established
 	PINEvidence string `json:"pin_evidence"`
@@ -539,7 +919,10 @@ type Operation struct {
 	// Skipped Why a probe only inspected
 	Skipped string         `json:"skipped,omitempty,omitzero"`
 	State   OperationState `json:"state"`
-	Verdict Verdict        `json:"verdict,omitempty,omitzero"`
+
+	// TestMessage What came of the test message
+	TestMessage string  `json:"test_message,omitempty,omitzero"`
+	Verdict     Verdict `json:"verdict,omitempty,omitzero"`
 
 	// Version The PIN version that it sends
 	Version    string              `json:"version,omitempty,omitzero"`
@@ -566,7 +949,14 @@ type OperationState string
 // Outcome defines model for Outcome.
 type Outcome string
 
-// PIN exactly six digits in a string
+// OutstandingCode defines model for OutstandingCode.
+type OutstandingCode struct {
+	ExpiresAt   time.Time `json:"expires_at"`
+	Method      string    `json:"method"`
+	RequestedBy string    `json:"requested_by"`
+}
+
+// PIN exactly six digits in a string; the code that Meta sends by SMS or call is not the PIN, and goes to `pinward code enter`
 type PIN = string
 
 // PINState defines model for PINState.
@@ -606,11 +996,29 @@ type RecordRequest struct {
 	// ClearCandidates The caller states that Meta holds this PIN and no other. Only without a connection
 	ClearCandidates bool `json:"clear_candidates,omitempty,omitzero"`
 
-	// PIN exactly six digits in a string
+	// PIN exactly six digits in a string; the code that Meta sends by SMS or call is not the PIN, and goes to `pinward code enter`
 	PIN PIN `json:"pin"`
 
 	// Reason a reason of 1 to 1000 characters
 	Reason Reason `json:"reason"`
+}
+
+// RegisterRequest defines model for RegisterRequest.
+type RegisterRequest struct {
+	// AccessToken a secret of 1 to 4096 characters
+	AccessToken Secret `json:"access_token,omitempty,omitzero"`
+
+	// Force The owner passes Pinward's own margins; never Meta's 10 calls, or a hold
+	Force bool `json:"force,omitempty,omitzero"`
+
+	// Reason a reason of 1 to 1000 characters
+	Reason Reason `json:"reason"`
+
+	// TestTo a phone number to send a test message to
+	TestTo string `json:"test_to,omitempty,omitzero"`
+
+	// Version the id of the PIN version to try, which is required when the state is uncertain or mismatch
+	Version string `json:"version,omitempty,omitzero"`
 }
 
 // ReplaceTokenRequest An app secret or verify token that is left out stays as it is.
@@ -650,8 +1058,24 @@ type Revealed struct {
 // Secret a secret of 1 to 4096 characters
 type Secret = string
 
+// Sending defines model for Sending.
+type Sending struct {
+	CheckedAt time.Time `json:"checked_at,omitempty,omitzero"`
+
+	// MaySend False only when Meta has said something against it
+	MaySend bool   `json:"may_send"`
+	Number  string `json:"number"`
+	Reason  string `json:"reason,omitempty,omitzero"`
+
+	// Serving Whether messages flow, as Meta last said; independent of the PIN
+	Serving Serving `json:"serving"`
+}
+
 // Serving Whether messages flow, as Meta last said; independent of the PIN
 type Serving string
+
+// Stage defines model for Stage.
+type Stage string
 
 // Verdict defines model for Verdict.
 type Verdict string
@@ -714,6 +1138,15 @@ type Prefer = string
 
 // Ref defines model for Ref.
 type Ref = string
+
+// ListAlertsParams defines parameters for ListAlerts.
+type ListAlertsParams struct {
+	// Limit 100 when absent
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before
+	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
 
 // ListAuditParams defines parameters for ListAudit.
 type ListAuditParams struct {
@@ -778,10 +1211,43 @@ type EnrolNumberParams struct {
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
+// CheckNumberParams defines parameters for CheckNumber.
+type CheckNumberParams struct {
+	// Migration Also list what to clear before a cutover
+	Migration bool `form:"migration,omitempty" json:"migration,omitempty,omitzero"`
+
+	// From Where the number moves from; inferred when absent
+	From CheckNumberParamsFrom `form:"from,omitempty" json:"from,omitempty,omitzero"`
+
+	// Destination The connection that will manage it after the move
+	Destination string `form:"destination,omitempty" json:"destination,omitempty,omitzero"`
+}
+
+// CheckNumberParamsFrom defines parameters for CheckNumber.
+type CheckNumberParamsFrom string
+
+// DeregisterNumberParams defines parameters for DeregisterNumber.
+type DeregisterNumberParams struct {
+	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty,omitzero"`
+}
+
 // RecordPINParams defines parameters for RecordPIN.
 type RecordPINParams struct {
 	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
+// RegisterNumberParams defines parameters for RegisterNumber.
+type RegisterNumberParams struct {
+	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty,omitzero"`
 }
 
 // RotatePINParams defines parameters for RotatePIN.
@@ -830,6 +1296,42 @@ type GetOperationParams struct {
 	Prefer Prefer `json:"Prefer,omitempty,omitzero"`
 }
 
+// CheckWABAParams defines parameters for CheckWABA.
+type CheckWABAParams struct {
+	// Migration Also list what to clear before a cutover
+	Migration bool `form:"migration,omitempty" json:"migration,omitempty,omitzero"`
+
+	// From Where the number moves from; inferred when absent
+	From CheckWABAParamsFrom `form:"from,omitempty" json:"from,omitempty,omitzero"`
+
+	// Destination The connection that will manage it after the move
+	Destination string `form:"destination,omitempty" json:"destination,omitempty,omitzero"`
+
+	// Limit 100 when absent
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before
+	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// CheckWABAParamsFrom defines parameters for CheckWABA.
+type CheckWABAParamsFrom string
+
+// MetaHandshakeParams defines parameters for MetaHandshake.
+type MetaHandshakeParams struct {
+	HubMode        string `form:"hub.mode" json:"hub.mode"`
+	HubVerifyToken string `form:"hub.verify_token" json:"hub.verify_token"`
+	HubChallenge   string `form:"hub.challenge" json:"hub.challenge"`
+}
+
+// MetaEventsJSONBody defines body for MetaEvents for application/json ContentType.
+type MetaEventsJSONBody = map[string]any
+
+// MetaEventsParams defines parameters for MetaEvents.
+type MetaEventsParams struct {
+	XHubSignature256 string `json:"X-Hub-Signature-256"`
+}
+
 // AddConnectionJSONRequestBody defines body for AddConnection for application/json ContentType.
 type AddConnectionJSONRequestBody = ConnectionRequest
 
@@ -842,8 +1344,23 @@ type EnrolNumberJSONRequestBody = EnrolRequest
 // EditNumberJSONRequestBody defines body for EditNumber for application/json ContentType.
 type EditNumberJSONRequestBody = EditRequest
 
+// RequestCodeJSONRequestBody defines body for RequestCode for application/json ContentType.
+type RequestCodeJSONRequestBody = CodeRequest
+
+// EnterCodeJSONRequestBody defines body for EnterCode for application/json ContentType.
+type EnterCodeJSONRequestBody = CodeEntry
+
+// DeregisterNumberJSONRequestBody defines body for DeregisterNumber for application/json ContentType.
+type DeregisterNumberJSONRequestBody = DeregisterRequest
+
+// ExplainErrorJSONRequestBody defines body for ExplainError for application/json ContentType.
+type ExplainErrorJSONRequestBody = ExplainRequest
+
 // RecordPINJSONRequestBody defines body for RecordPIN for application/json ContentType.
 type RecordPINJSONRequestBody = RecordRequest
+
+// RegisterNumberJSONRequestBody defines body for RegisterNumber for application/json ContentType.
+type RegisterNumberJSONRequestBody = RegisterRequest
 
 // RevealPINJSONRequestBody defines body for RevealPIN for application/json ContentType.
 type RevealPINJSONRequestBody = RevealRequest
@@ -856,6 +1373,9 @@ type VerifyPINJSONRequestBody = VerifyRequest
 
 // CancelOperationJSONRequestBody defines body for CancelOperation for application/json ContentType.
 type CancelOperationJSONRequestBody = NoteRequest
+
+// MetaEventsJSONRequestBody defines body for MetaEvents for application/json ContentType.
+type MetaEventsJSONRequestBody = MetaEventsJSONBody
 
 // RequestEditorFn is the function signature for the RequestEditor callback function
 type RequestEditorFn func(ctx context.Context, req *http.Request) error
@@ -950,6 +1470,16 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /readyz (the `GetReadiness` operationId).
 	GetReadiness(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListAlerts List alerts, newest first
+	//
+	// Corresponds with GET /v1/alerts (the `ListAlerts` operationId).
+	ListAlerts(ctx context.Context, params *ListAlertsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetAlertKey Show the secret that signs alerts
+	//
+	// Corresponds with GET /v1/alerts/key (the `GetAlertKey` operationId).
+	GetAlertKey(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListAudit Read the audit log; the reading is an entry too
 	//
@@ -1055,6 +1585,79 @@ type ClientInterface interface {
 	// Corresponds with PATCH /v1/numbers/{ref} (the `EditNumber` operationId).
 	EditNumber(ctx context.Context, ref Ref, body EditNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// CheckNumber Find what keeps a number from going live; writes nothing to Meta
+	//
+	// Corresponds with GET /v1/numbers/{ref}/check (the `CheckNumber` operationId).
+	CheckNumber(ctx context.Context, ref Ref, params *CheckNumberParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RequestCodeWithBody Have Meta send a verification code by SMS or call
+	//
+	// A new code voids the last, so a number has one outstanding for ten minutes.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/numbers/{ref}/code (the `RequestCode` operationId).
+	RequestCodeWithBody(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RequestCode Have Meta send a verification code by SMS or call
+	//
+	// A new code voids the last, so a number has one outstanding for ten minutes.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/numbers/{ref}/code (the `RequestCode` operationId).
+	RequestCode(ctx context.Context, ref Ref, body RequestCodeJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// EnterCodeWithBody Pass a verification code to Meta
+	//
+	// A register that waits for it, the `open_operation`, then goes on.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/numbers/{ref}/code/verify (the `EnterCode` operationId).
+	EnterCodeWithBody(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// EnterCode Pass a verification code to Meta
+	//
+	// A register that waits for it, the `open_operation`, then goes on.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/numbers/{ref}/code/verify (the `EnterCode` operationId).
+	EnterCode(ctx context.Context, ref Ref, body EnterCodeJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeregisterNumberWithBody Deregister a number, which stops its messages
+	//
+	// Refused unless the PIN is accepted or confirmed and the budget allows registering again.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/numbers/{ref}/deregister (the `DeregisterNumber` operationId).
+	DeregisterNumberWithBody(ctx context.Context, ref Ref, params *DeregisterNumberParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeregisterNumber Deregister a number, which stops its messages
+	//
+	// Refused unless the PIN is accepted or confirmed and the budget allows registering again.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/numbers/{ref}/deregister (the `DeregisterNumber` operationId).
+	DeregisterNumber(ctx context.Context, ref Ref, params *DeregisterNumberParams, body DeregisterNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ExplainErrorWithBody Explain a Graph error in the light of what Meta says of the number now
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/numbers/{ref}/explain (the `ExplainError` operationId).
+	ExplainErrorWithBody(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ExplainError Explain a Graph error in the light of what Meta says of the number now
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/numbers/{ref}/explain (the `ExplainError` operationId).
+	ExplainError(ctx context.Context, ref Ref, body ExplainErrorJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// RecordPINWithBody Record a PIN that was set elsewhere
 	//
 	// Nothing is sent to Meta. The PIN held before stays as a candidate.
@@ -1072,6 +1675,24 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/numbers/{ref}/pin (the `RecordPIN` operationId).
 	RecordPIN(ctx context.Context, ref Ref, params *RecordPINParams, body RecordPINJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RegisterNumberWithBody Register a number with its stored PIN, which the caller does not see
+	//
+	// It takes over from an operation that is only waiting. One that waits for a verification code is returned instead.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/numbers/{ref}/register (the `RegisterNumber` operationId).
+	RegisterNumberWithBody(ctx context.Context, ref Ref, params *RegisterNumberParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RegisterNumber Register a number with its stored PIN, which the caller does not see
+	//
+	// It takes over from an operation that is only waiting. One that waits for a verification code is returned instead.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/numbers/{ref}/register (the `RegisterNumber` operationId).
+	RegisterNumber(ctx context.Context, ref Ref, params *RegisterNumberParams, body RegisterNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// RevealPINWithBody Show the PIN and every candidate
 	//
@@ -1104,6 +1725,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/numbers/{ref}/rotate (the `RotatePIN` operationId).
 	RotatePIN(ctx context.Context, ref Ref, params *RotatePINParams, body RotatePINJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetSending Say whether a number may send, from what Meta last said
+	//
+	// Corresponds with GET /v1/numbers/{ref}/sending (the `GetSending` operationId).
+	GetSending(ctx context.Context, ref Ref, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// VerifyPINWithBody Gather evidence about the stored PIN
 	//
@@ -1152,10 +1778,34 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/operations/{id}/cancel (the `CancelOperation` operationId).
 	CancelOperation(ctx context.Context, id ID, body CancelOperationJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// CheckWABA Check those of an account's numbers that are in custody
+	//
+	// Corresponds with GET /v1/wabas/{id}/check (the `CheckWABA` operationId).
+	CheckWABA(ctx context.Context, id ID, params *CheckWABAParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// Whoami Show who the token belongs to
 	//
 	// Corresponds with GET /v1/whoami (the `Whoami` operationId).
 	Whoami(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// MetaHandshake Meta's handshake, authenticated by the connection's verify token
+	//
+	// Corresponds with GET /webhooks/meta/{name} (the `MetaHandshake` operationId).
+	MetaHandshake(ctx context.Context, name ConnectionName, params *MetaHandshakeParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// MetaEventsWithBody Meta's events, up to 4 MiB, authenticated by the connection's app secret
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /webhooks/meta/{name} (the `MetaEvents` operationId).
+	MetaEventsWithBody(ctx context.Context, name ConnectionName, params *MetaEventsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// MetaEvents Meta's events, up to 4 MiB, authenticated by the connection's app secret
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /webhooks/meta/{name} (the `MetaEvents` operationId).
+	MetaEvents(ctx context.Context, name ConnectionName, params *MetaEventsParams, body MetaEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 }
 
 // GetHealth Say that the process is up
@@ -1208,6 +1858,36 @@ func (c *Client) GetSpec(ctx context.Context, reqEditors ...RequestEditorFn) (*h
 // Corresponds with GET /readyz (the `GetReadiness` operationId).
 func (c *Client) GetReadiness(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetReadinessRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListAlerts List alerts, newest first
+//
+// Corresponds with GET /v1/alerts (the `ListAlerts` operationId).
+func (c *Client) ListAlerts(ctx context.Context, params *ListAlertsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListAlertsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetAlertKey Show the secret that signs alerts
+//
+// Corresponds with GET /v1/alerts/key (the `GetAlertKey` operationId).
+func (c *Client) GetAlertKey(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetAlertKeyRequest(c.Server)
 	if err != nil {
 		return nil, err
 	}
@@ -1482,6 +2162,169 @@ func (c *Client) EditNumber(ctx context.Context, ref Ref, body EditNumberJSONReq
 	return c.Client.Do(req)
 }
 
+// CheckNumber Find what keeps a number from going live; writes nothing to Meta
+//
+// Corresponds with GET /v1/numbers/{ref}/check (the `CheckNumber` operationId).
+func (c *Client) CheckNumber(ctx context.Context, ref Ref, params *CheckNumberParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCheckNumberRequest(c.Server, ref, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RequestCodeWithBody Have Meta send a verification code by SMS or call
+//
+// A new code voids the last, so a number has one outstanding for ten minutes.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/numbers/{ref}/code (the `RequestCode` operationId).
+func (c *Client) RequestCodeWithBody(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRequestCodeRequestWithBody(c.Server, ref, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RequestCode Have Meta send a verification code by SMS or call
+//
+// A new code voids the last, so a number has one outstanding for ten minutes.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/numbers/{ref}/code (the `RequestCode` operationId).
+func (c *Client) RequestCode(ctx context.Context, ref Ref, body RequestCodeJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRequestCodeRequest(c.Server, ref, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// EnterCodeWithBody Pass a verification code to Meta
+//
+// A register that waits for it, the `open_operation`, then goes on.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/numbers/{ref}/code/verify (the `EnterCode` operationId).
+func (c *Client) EnterCodeWithBody(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewEnterCodeRequestWithBody(c.Server, ref, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// EnterCode Pass a verification code to Meta
+//
+// A register that waits for it, the `open_operation`, then goes on.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/numbers/{ref}/code/verify (the `EnterCode` operationId).
+func (c *Client) EnterCode(ctx context.Context, ref Ref, body EnterCodeJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewEnterCodeRequest(c.Server, ref, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeregisterNumberWithBody Deregister a number, which stops its messages
+//
+// Refused unless the PIN is accepted or confirmed and the budget allows registering again.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/numbers/{ref}/deregister (the `DeregisterNumber` operationId).
+func (c *Client) DeregisterNumberWithBody(ctx context.Context, ref Ref, params *DeregisterNumberParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeregisterNumberRequestWithBody(c.Server, ref, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeregisterNumber Deregister a number, which stops its messages
+//
+// Refused unless the PIN is accepted or confirmed and the budget allows registering again.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/numbers/{ref}/deregister (the `DeregisterNumber` operationId).
+func (c *Client) DeregisterNumber(ctx context.Context, ref Ref, params *DeregisterNumberParams, body DeregisterNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeregisterNumberRequest(c.Server, ref, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ExplainErrorWithBody Explain a Graph error in the light of what Meta says of the number now
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/numbers/{ref}/explain (the `ExplainError` operationId).
+func (c *Client) ExplainErrorWithBody(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewExplainErrorRequestWithBody(c.Server, ref, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ExplainError Explain a Graph error in the light of what Meta says of the number now
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/numbers/{ref}/explain (the `ExplainError` operationId).
+func (c *Client) ExplainError(ctx context.Context, ref Ref, body ExplainErrorJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewExplainErrorRequest(c.Server, ref, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // RecordPINWithBody Record a PIN that was set elsewhere
 //
 // Nothing is sent to Meta. The PIN held before stays as a candidate.
@@ -1510,6 +2353,44 @@ func (c *Client) RecordPINWithBody(ctx context.Context, ref Ref, params *RecordP
 // Corresponds with POST /v1/numbers/{ref}/pin (the `RecordPIN` operationId).
 func (c *Client) RecordPIN(ctx context.Context, ref Ref, params *RecordPINParams, body RecordPINJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRecordPINRequest(c.Server, ref, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RegisterNumberWithBody Register a number with its stored PIN, which the caller does not see
+//
+// It takes over from an operation that is only waiting. One that waits for a verification code is returned instead.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/numbers/{ref}/register (the `RegisterNumber` operationId).
+func (c *Client) RegisterNumberWithBody(ctx context.Context, ref Ref, params *RegisterNumberParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRegisterNumberRequestWithBody(c.Server, ref, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RegisterNumber Register a number with its stored PIN, which the caller does not see
+//
+// It takes over from an operation that is only waiting. One that waits for a verification code is returned instead.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/numbers/{ref}/register (the `RegisterNumber` operationId).
+func (c *Client) RegisterNumber(ctx context.Context, ref Ref, params *RegisterNumberParams, body RegisterNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRegisterNumberRequest(c.Server, ref, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -1582,6 +2463,21 @@ func (c *Client) RotatePINWithBody(ctx context.Context, ref Ref, params *RotateP
 // Corresponds with POST /v1/numbers/{ref}/rotate (the `RotatePIN` operationId).
 func (c *Client) RotatePIN(ctx context.Context, ref Ref, params *RotatePINParams, body RotatePINJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRotatePINRequest(c.Server, ref, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetSending Say whether a number may send, from what Meta last said
+//
+// Corresponds with GET /v1/numbers/{ref}/sending (the `GetSending` operationId).
+func (c *Client) GetSending(ctx context.Context, ref Ref, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetSendingRequest(c.Server, ref)
 	if err != nil {
 		return nil, err
 	}
@@ -1709,11 +2605,75 @@ func (c *Client) CancelOperation(ctx context.Context, id ID, body CancelOperatio
 	return c.Client.Do(req)
 }
 
+// CheckWABA Check those of an account's numbers that are in custody
+//
+// Corresponds with GET /v1/wabas/{id}/check (the `CheckWABA` operationId).
+func (c *Client) CheckWABA(ctx context.Context, id ID, params *CheckWABAParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCheckWABARequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // Whoami Show who the token belongs to
 //
 // Corresponds with GET /v1/whoami (the `Whoami` operationId).
 func (c *Client) Whoami(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewWhoamiRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// MetaHandshake Meta's handshake, authenticated by the connection's verify token
+//
+// Corresponds with GET /webhooks/meta/{name} (the `MetaHandshake` operationId).
+func (c *Client) MetaHandshake(ctx context.Context, name ConnectionName, params *MetaHandshakeParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewMetaHandshakeRequest(c.Server, name, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// MetaEventsWithBody Meta's events, up to 4 MiB, authenticated by the connection's app secret
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /webhooks/meta/{name} (the `MetaEvents` operationId).
+func (c *Client) MetaEventsWithBody(ctx context.Context, name ConnectionName, params *MetaEventsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewMetaEventsRequestWithBody(c.Server, name, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// MetaEvents Meta's events, up to 4 MiB, authenticated by the connection's app secret
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /webhooks/meta/{name} (the `MetaEvents` operationId).
+func (c *Client) MetaEvents(ctx context.Context, name ConnectionName, params *MetaEventsParams, body MetaEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewMetaEventsRequest(c.Server, name, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -1815,6 +2775,91 @@ func NewGetReadinessRequest(server string) (*http.Request, error) {
 	}
 
 	operationPath := "/readyz"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewListAlertsRequest constructs an http.Request for the ListAlerts method
+func NewListAlertsRequest(server string, params *ListAlertsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/alerts"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetAlertKeyRequest constructs an http.Request for the GetAlertKey method
+func NewGetAlertKeyRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/alerts/key"
 	if operationPath[0] == '/' {
 		operationPath = "." + operationPath
 	}
@@ -2482,6 +3527,289 @@ func NewEditNumberRequestWithBody(server string, ref Ref, contentType string, bo
 	return req, nil
 }
 
+// NewCheckNumberRequest constructs an http.Request for the CheckNumber method
+func NewCheckNumberRequest(server string, ref Ref, params *CheckNumberParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "ref", ref, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/numbers/" + pathParam0 + "/check"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "migration", params.Migration, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "from", params.From, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "destination", params.Destination, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewRequestCodeRequest calls the generic RequestCode builder with application/json body
+func NewRequestCodeRequest(server string, ref Ref, body RequestCodeJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRequestCodeRequestWithBody(server, ref, "application/json", bodyReader)
+}
+
+// NewRequestCodeRequestWithBody constructs an http.Request for the RequestCode method, with any body, and a specified content type
+func NewRequestCodeRequestWithBody(server string, ref Ref, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "ref", ref, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/numbers/" + pathParam0 + "/code"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewEnterCodeRequest calls the generic EnterCode builder with application/json body
+func NewEnterCodeRequest(server string, ref Ref, body EnterCodeJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewEnterCodeRequestWithBody(server, ref, "application/json", bodyReader)
+}
+
+// NewEnterCodeRequestWithBody constructs an http.Request for the EnterCode method, with any body, and a specified content type
+func NewEnterCodeRequestWithBody(server string, ref Ref, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "ref", ref, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/numbers/" + pathParam0 + "/code/verify"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewDeregisterNumberRequest calls the generic DeregisterNumber builder with application/json body
+func NewDeregisterNumberRequest(server string, ref Ref, params *DeregisterNumberParams, body DeregisterNumberJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewDeregisterNumberRequestWithBody(server, ref, params, "application/json", bodyReader)
+}
+
+// NewDeregisterNumberRequestWithBody constructs an http.Request for the DeregisterNumber method, with any body, and a specified content type
+func NewDeregisterNumberRequestWithBody(server string, ref Ref, params *DeregisterNumberParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "ref", ref, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/numbers/" + pathParam0 + "/deregister"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		var headerParam0 string
+
+		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Idempotency-Key", headerParam0)
+
+		var headerParam1 string
+
+		headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Prefer", params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Prefer", headerParam1)
+
+	}
+
+	return req, nil
+}
+
+// NewExplainErrorRequest calls the generic ExplainError builder with application/json body
+func NewExplainErrorRequest(server string, ref Ref, body ExplainErrorJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewExplainErrorRequestWithBody(server, ref, "application/json", bodyReader)
+}
+
+// NewExplainErrorRequestWithBody constructs an http.Request for the ExplainError method, with any body, and a specified content type
+func NewExplainErrorRequestWithBody(server string, ref Ref, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "ref", ref, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/numbers/" + pathParam0 + "/explain"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewRecordPINRequest calls the generic RecordPIN builder with application/json body
 func NewRecordPINRequest(server string, ref Ref, params *RecordPINParams, body RecordPINJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -2536,6 +3864,75 @@ func NewRecordPINRequestWithBody(server string, ref Ref, params *RecordPINParams
 		}
 
 		req.Header.Set("Idempotency-Key", headerParam0)
+
+	}
+
+	return req, nil
+}
+
+// NewRegisterNumberRequest calls the generic RegisterNumber builder with application/json body
+func NewRegisterNumberRequest(server string, ref Ref, params *RegisterNumberParams, body RegisterNumberJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRegisterNumberRequestWithBody(server, ref, params, "application/json", bodyReader)
+}
+
+// NewRegisterNumberRequestWithBody constructs an http.Request for the RegisterNumber method, with any body, and a specified content type
+func NewRegisterNumberRequestWithBody(server string, ref Ref, params *RegisterNumberParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "ref", ref, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/numbers/" + pathParam0 + "/register"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		var headerParam0 string
+
+		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Idempotency-Key", headerParam0)
+
+		var headerParam1 string
+
+		headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Prefer", params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Prefer", headerParam1)
 
 	}
 
@@ -2653,6 +4050,40 @@ func NewRotatePINRequestWithBody(server string, ref Ref, params *RotatePINParams
 
 		req.Header.Set("Prefer", headerParam1)
 
+	}
+
+	return req, nil
+}
+
+// NewGetSendingRequest constructs an http.Request for the GetSending method
+func NewGetSendingRequest(server string, ref Ref) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "ref", ref, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/numbers/" + pathParam0 + "/sending"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
 	}
 
 	return req, nil
@@ -2960,6 +4391,95 @@ func NewCancelOperationRequestWithBody(server string, id ID, contentType string,
 	return req, nil
 }
 
+// NewCheckWABARequest constructs an http.Request for the CheckWABA method
+func NewCheckWABARequest(server string, id ID, params *CheckWABAParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/wabas/" + pathParam0 + "/check"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "migration", params.Migration, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "from", params.From, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "destination", params.Destination, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewWhoamiRequest constructs an http.Request for the Whoami method
 func NewWhoamiRequest(server string) (*http.Request, error) {
 	var err error
@@ -2982,6 +4502,139 @@ func NewWhoamiRequest(server string) (*http.Request, error) {
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewMetaHandshakeRequest constructs an http.Request for the MetaHandshake method
+func NewMetaHandshakeRequest(server string, name ConnectionName, params *MetaHandshakeParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/webhooks/meta/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "hub.mode", params.HubMode, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "hub.verify_token", params.HubVerifyToken, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "hub.challenge", params.HubChallenge, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewMetaEventsRequest calls the generic MetaEvents builder with application/json body
+func NewMetaEventsRequest(server string, name ConnectionName, params *MetaEventsParams, body MetaEventsJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewMetaEventsRequestWithBody(server, name, params, "application/json", bodyReader)
+}
+
+// NewMetaEventsRequestWithBody constructs an http.Request for the MetaEvents method, with any body, and a specified content type
+func NewMetaEventsRequestWithBody(server string, name ConnectionName, params *MetaEventsParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/webhooks/meta/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		var headerParam0 string
+
+		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "X-Hub-Signature-256", params.XHubSignature256, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("X-Hub-Signature-256", headerParam0)
+
 	}
 
 	return req, nil
@@ -3058,6 +4711,20 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /readyz (the `GetReadiness` operationId).
 	GetReadinessWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetReadinessResponse, error)
+
+	// ListAlertsWithResponse List alerts, newest first
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/alerts (the `ListAlerts` operationId).
+	ListAlertsWithResponse(ctx context.Context, params *ListAlertsParams, reqEditors ...RequestEditorFn) (*ListAlertsResponse, error)
+
+	// GetAlertKeyWithResponse Show the secret that signs alerts
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/alerts/key (the `GetAlertKey` operationId).
+	GetAlertKeyWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetAlertKeyResponse, error)
 
 	// ListAuditWithResponse Read the audit log; the reading is an entry too
 	//
@@ -3179,6 +4846,81 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PATCH /v1/numbers/{ref} (the `EditNumber` operationId).
 	EditNumberWithResponse(ctx context.Context, ref Ref, body EditNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*EditNumberResponse, error)
 
+	// CheckNumberWithResponse Find what keeps a number from going live; writes nothing to Meta
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/numbers/{ref}/check (the `CheckNumber` operationId).
+	CheckNumberWithResponse(ctx context.Context, ref Ref, params *CheckNumberParams, reqEditors ...RequestEditorFn) (*CheckNumberResponse, error)
+
+	// RequestCodeWithBodyWithResponse Have Meta send a verification code by SMS or call
+	//
+	// A new code voids the last, so a number has one outstanding for ten minutes.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/numbers/{ref}/code (the `RequestCode` operationId).
+	RequestCodeWithBodyWithResponse(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RequestCodeResponse, error)
+
+	// RequestCodeWithResponse Have Meta send a verification code by SMS or call
+	//
+	// A new code voids the last, so a number has one outstanding for ten minutes.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/numbers/{ref}/code (the `RequestCode` operationId).
+	RequestCodeWithResponse(ctx context.Context, ref Ref, body RequestCodeJSONRequestBody, reqEditors ...RequestEditorFn) (*RequestCodeResponse, error)
+
+	// EnterCodeWithBodyWithResponse Pass a verification code to Meta
+	//
+	// A register that waits for it, the `open_operation`, then goes on.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/numbers/{ref}/code/verify (the `EnterCode` operationId).
+	EnterCodeWithBodyWithResponse(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*EnterCodeResponse, error)
+
+	// EnterCodeWithResponse Pass a verification code to Meta
+	//
+	// A register that waits for it, the `open_operation`, then goes on.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/numbers/{ref}/code/verify (the `EnterCode` operationId).
+	EnterCodeWithResponse(ctx context.Context, ref Ref, body EnterCodeJSONRequestBody, reqEditors ...RequestEditorFn) (*EnterCodeResponse, error)
+
+	// DeregisterNumberWithBodyWithResponse Deregister a number, which stops its messages
+	//
+	// Refused unless the PIN is accepted or confirmed and the budget allows registering again.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/numbers/{ref}/deregister (the `DeregisterNumber` operationId).
+	DeregisterNumberWithBodyWithResponse(ctx context.Context, ref Ref, params *DeregisterNumberParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DeregisterNumberResponse, error)
+
+	// DeregisterNumberWithResponse Deregister a number, which stops its messages
+	//
+	// Refused unless the PIN is accepted or confirmed and the budget allows registering again.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/numbers/{ref}/deregister (the `DeregisterNumber` operationId).
+	DeregisterNumberWithResponse(ctx context.Context, ref Ref, params *DeregisterNumberParams, body DeregisterNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*DeregisterNumberResponse, error)
+
+	// ExplainErrorWithBodyWithResponse Explain a Graph error in the light of what Meta says of the number now
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/numbers/{ref}/explain (the `ExplainError` operationId).
+	ExplainErrorWithBodyWithResponse(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ExplainErrorResponse, error)
+
+	// ExplainErrorWithResponse Explain a Graph error in the light of what Meta says of the number now
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/numbers/{ref}/explain (the `ExplainError` operationId).
+	ExplainErrorWithResponse(ctx context.Context, ref Ref, body ExplainErrorJSONRequestBody, reqEditors ...RequestEditorFn) (*ExplainErrorResponse, error)
+
 	// RecordPINWithBodyWithResponse Record a PIN that was set elsewhere
 	//
 	// Nothing is sent to Meta. The PIN held before stays as a candidate.
@@ -3196,6 +4938,24 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /v1/numbers/{ref}/pin (the `RecordPIN` operationId).
 	RecordPINWithResponse(ctx context.Context, ref Ref, params *RecordPINParams, body RecordPINJSONRequestBody, reqEditors ...RequestEditorFn) (*RecordPINResponse, error)
+
+	// RegisterNumberWithBodyWithResponse Register a number with its stored PIN, which the caller does not see
+	//
+	// It takes over from an operation that is only waiting. One that waits for a verification code is returned instead.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/numbers/{ref}/register (the `RegisterNumber` operationId).
+	RegisterNumberWithBodyWithResponse(ctx context.Context, ref Ref, params *RegisterNumberParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RegisterNumberResponse, error)
+
+	// RegisterNumberWithResponse Register a number with its stored PIN, which the caller does not see
+	//
+	// It takes over from an operation that is only waiting. One that waits for a verification code is returned instead.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/numbers/{ref}/register (the `RegisterNumber` operationId).
+	RegisterNumberWithResponse(ctx context.Context, ref Ref, params *RegisterNumberParams, body RegisterNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*RegisterNumberResponse, error)
 
 	// RevealPINWithBodyWithResponse Show the PIN and every candidate
 	//
@@ -3228,6 +4988,13 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /v1/numbers/{ref}/rotate (the `RotatePIN` operationId).
 	RotatePINWithResponse(ctx context.Context, ref Ref, params *RotatePINParams, body RotatePINJSONRequestBody, reqEditors ...RequestEditorFn) (*RotatePINResponse, error)
+
+	// GetSendingWithResponse Say whether a number may send, from what Meta last said
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/numbers/{ref}/sending (the `GetSending` operationId).
+	GetSendingWithResponse(ctx context.Context, ref Ref, reqEditors ...RequestEditorFn) (*GetSendingResponse, error)
 
 	// VerifyPINWithBodyWithResponse Gather evidence about the stored PIN
 	//
@@ -3282,12 +5049,40 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /v1/operations/{id}/cancel (the `CancelOperation` operationId).
 	CancelOperationWithResponse(ctx context.Context, id ID, body CancelOperationJSONRequestBody, reqEditors ...RequestEditorFn) (*CancelOperationResponse, error)
 
+	// CheckWABAWithResponse Check those of an account's numbers that are in custody
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/wabas/{id}/check (the `CheckWABA` operationId).
+	CheckWABAWithResponse(ctx context.Context, id ID, params *CheckWABAParams, reqEditors ...RequestEditorFn) (*CheckWABAResponse, error)
+
 	// WhoamiWithResponse Show who the token belongs to
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /v1/whoami (the `Whoami` operationId).
 	WhoamiWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*WhoamiResponse, error)
+
+	// MetaHandshakeWithResponse Meta's handshake, authenticated by the connection's verify token
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /webhooks/meta/{name} (the `MetaHandshake` operationId).
+	MetaHandshakeWithResponse(ctx context.Context, name ConnectionName, params *MetaHandshakeParams, reqEditors ...RequestEditorFn) (*MetaHandshakeResponse, error)
+
+	// MetaEventsWithBodyWithResponse Meta's events, up to 4 MiB, authenticated by the connection's app secret
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /webhooks/meta/{name} (the `MetaEvents` operationId).
+	MetaEventsWithBodyWithResponse(ctx context.Context, name ConnectionName, params *MetaEventsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*MetaEventsResponse, error)
+
+	// MetaEventsWithResponse Meta's events, up to 4 MiB, authenticated by the connection's app secret
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /webhooks/meta/{name} (the `MetaEvents` operationId).
+	MetaEventsWithResponse(ctx context.Context, name ConnectionName, params *MetaEventsParams, body MetaEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*MetaEventsResponse, error)
 }
 
 type GetHealthResponse struct {
@@ -3447,6 +5242,102 @@ func (r GetReadinessResponse) ContentType() string {
 	return ""
 }
 
+type ListAlertsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *AlertPage
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListAlertsResponse) GetJSON200() *AlertPage {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListAlertsResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListAlertsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListAlertsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListAlertsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListAlertsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetAlertKeyResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Key
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetAlertKeyResponse) GetJSON200() *Key {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetAlertKeyResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetAlertKeyResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetAlertKeyResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetAlertKeyResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetAlertKeyResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListAuditResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -3540,13 +5431,13 @@ type GetAuditKeyResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
 	// JSON200 the response for an HTTP 200 `application/json` response
-	JSON200 *AuditKey
+	JSON200 *Key
 	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
 	ApplicationProblemJSONDefault *Problem
 }
 
 // GetJSON200 returns the response for an HTTP 200 `application/json` response
-func (r GetAuditKeyResponse) GetJSON200() *AuditKey {
+func (r GetAuditKeyResponse) GetJSON200() *Key {
 	return r.JSON200
 }
 
@@ -4016,6 +5907,253 @@ func (r EditNumberResponse) ContentType() string {
 	return ""
 }
 
+type CheckNumberResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Check
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r CheckNumberResponse) GetJSON200() *Check {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r CheckNumberResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r CheckNumberResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r CheckNumberResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CheckNumberResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r CheckNumberResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RequestCodeResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Number
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RequestCodeResponse) GetJSON200() *Number {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RequestCodeResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RequestCodeResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RequestCodeResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RequestCodeResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RequestCodeResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type EnterCodeResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Number
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r EnterCodeResponse) GetJSON200() *Number {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r EnterCodeResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r EnterCodeResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r EnterCodeResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r EnterCodeResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r EnterCodeResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DeregisterNumberResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Operation
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *Operation
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DeregisterNumberResponse) GetJSON200() *Operation {
+	return r.JSON200
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r DeregisterNumberResponse) GetJSON202() *Operation {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DeregisterNumberResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DeregisterNumberResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DeregisterNumberResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeregisterNumberResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DeregisterNumberResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ExplainErrorResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Explanation
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ExplainErrorResponse) GetJSON200() *Explanation {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ExplainErrorResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ExplainErrorResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ExplainErrorResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ExplainErrorResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ExplainErrorResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type RecordPINResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -4058,6 +6196,61 @@ func (r RecordPINResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r RecordPINResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RegisterNumberResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Operation
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *Operation
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RegisterNumberResponse) GetJSON200() *Operation {
+	return r.JSON200
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r RegisterNumberResponse) GetJSON202() *Operation {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RegisterNumberResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RegisterNumberResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RegisterNumberResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RegisterNumberResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RegisterNumberResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -4161,6 +6354,54 @@ func (r RotatePINResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r RotatePINResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetSendingResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Sending
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetSendingResponse) GetJSON200() *Sending {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetSendingResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetSendingResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetSendingResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetSendingResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetSendingResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -4414,6 +6655,54 @@ func (r CancelOperationResponse) ContentType() string {
 	return ""
 }
 
+type CheckWABAResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *CheckPage
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r CheckWABAResponse) GetJSON200() *CheckPage {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r CheckWABAResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r CheckWABAResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r CheckWABAResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CheckWABAResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r CheckWABAResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type WhoamiResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -4456,6 +6745,88 @@ func (r WhoamiResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r WhoamiResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type MetaHandshakeResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r MetaHandshakeResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r MetaHandshakeResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r MetaHandshakeResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r MetaHandshakeResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r MetaHandshakeResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type MetaEventsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r MetaEventsResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r MetaEventsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r MetaEventsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r MetaEventsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r MetaEventsResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -4512,6 +6883,32 @@ func (c *ClientWithResponses) GetReadinessWithResponse(ctx context.Context, reqE
 		return nil, err
 	}
 	return ParseGetReadinessResponse(rsp)
+}
+
+// ListAlertsWithResponse List alerts, newest first
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/alerts (the `ListAlerts` operationId).
+func (c *ClientWithResponses) ListAlertsWithResponse(ctx context.Context, params *ListAlertsParams, reqEditors ...RequestEditorFn) (*ListAlertsResponse, error) {
+	rsp, err := c.ListAlerts(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListAlertsResponse(rsp)
+}
+
+// GetAlertKeyWithResponse Show the secret that signs alerts
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/alerts/key (the `GetAlertKey` operationId).
+func (c *ClientWithResponses) GetAlertKeyWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetAlertKeyResponse, error) {
+	rsp, err := c.GetAlertKey(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetAlertKeyResponse(rsp)
 }
 
 // ListAuditWithResponse Read the audit log; the reading is an entry too
@@ -4730,6 +7127,135 @@ func (c *ClientWithResponses) EditNumberWithResponse(ctx context.Context, ref Re
 	return ParseEditNumberResponse(rsp)
 }
 
+// CheckNumberWithResponse Find what keeps a number from going live; writes nothing to Meta
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/numbers/{ref}/check (the `CheckNumber` operationId).
+func (c *ClientWithResponses) CheckNumberWithResponse(ctx context.Context, ref Ref, params *CheckNumberParams, reqEditors ...RequestEditorFn) (*CheckNumberResponse, error) {
+	rsp, err := c.CheckNumber(ctx, ref, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCheckNumberResponse(rsp)
+}
+
+// RequestCodeWithBodyWithResponse Have Meta send a verification code by SMS or call
+//
+// A new code voids the last, so a number has one outstanding for ten minutes.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/numbers/{ref}/code (the `RequestCode` operationId).
+func (c *ClientWithResponses) RequestCodeWithBodyWithResponse(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RequestCodeResponse, error) {
+	rsp, err := c.RequestCodeWithBody(ctx, ref, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRequestCodeResponse(rsp)
+}
+
+// RequestCodeWithResponse Have Meta send a verification code by SMS or call
+//
+// A new code voids the last, so a number has one outstanding for ten minutes.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/numbers/{ref}/code (the `RequestCode` operationId).
+func (c *ClientWithResponses) RequestCodeWithResponse(ctx context.Context, ref Ref, body RequestCodeJSONRequestBody, reqEditors ...RequestEditorFn) (*RequestCodeResponse, error) {
+	rsp, err := c.RequestCode(ctx, ref, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRequestCodeResponse(rsp)
+}
+
+// EnterCodeWithBodyWithResponse Pass a verification code to Meta
+//
+// A register that waits for it, the `open_operation`, then goes on.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/numbers/{ref}/code/verify (the `EnterCode` operationId).
+func (c *ClientWithResponses) EnterCodeWithBodyWithResponse(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*EnterCodeResponse, error) {
+	rsp, err := c.EnterCodeWithBody(ctx, ref, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseEnterCodeResponse(rsp)
+}
+
+// EnterCodeWithResponse Pass a verification code to Meta
+//
+// A register that waits for it, the `open_operation`, then goes on.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/numbers/{ref}/code/verify (the `EnterCode` operationId).
+func (c *ClientWithResponses) EnterCodeWithResponse(ctx context.Context, ref Ref, body EnterCodeJSONRequestBody, reqEditors ...RequestEditorFn) (*EnterCodeResponse, error) {
+	rsp, err := c.EnterCode(ctx, ref, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseEnterCodeResponse(rsp)
+}
+
+// DeregisterNumberWithBodyWithResponse Deregister a number, which stops its messages
+//
+// Refused unless the PIN is accepted or confirmed and the budget allows registering again.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/numbers/{ref}/deregister (the `DeregisterNumber` operationId).
+func (c *ClientWithResponses) DeregisterNumberWithBodyWithResponse(ctx context.Context, ref Ref, params *DeregisterNumberParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DeregisterNumberResponse, error) {
+	rsp, err := c.DeregisterNumberWithBody(ctx, ref, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeregisterNumberResponse(rsp)
+}
+
+// DeregisterNumberWithResponse Deregister a number, which stops its messages
+//
+// Refused unless the PIN is accepted or confirmed and the budget allows registering again.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/numbers/{ref}/deregister (the `DeregisterNumber` operationId).
+func (c *ClientWithResponses) DeregisterNumberWithResponse(ctx context.Context, ref Ref, params *DeregisterNumberParams, body DeregisterNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*DeregisterNumberResponse, error) {
+	rsp, err := c.DeregisterNumber(ctx, ref, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeregisterNumberResponse(rsp)
+}
+
+// ExplainErrorWithBodyWithResponse Explain a Graph error in the light of what Meta says of the number now
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/numbers/{ref}/explain (the `ExplainError` operationId).
+func (c *ClientWithResponses) ExplainErrorWithBodyWithResponse(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ExplainErrorResponse, error) {
+	rsp, err := c.ExplainErrorWithBody(ctx, ref, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseExplainErrorResponse(rsp)
+}
+
+// ExplainErrorWithResponse Explain a Graph error in the light of what Meta says of the number now
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/numbers/{ref}/explain (the `ExplainError` operationId).
+func (c *ClientWithResponses) ExplainErrorWithResponse(ctx context.Context, ref Ref, body ExplainErrorJSONRequestBody, reqEditors ...RequestEditorFn) (*ExplainErrorResponse, error) {
+	rsp, err := c.ExplainError(ctx, ref, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseExplainErrorResponse(rsp)
+}
+
 // RecordPINWithBodyWithResponse Record a PIN that was set elsewhere
 //
 // Nothing is sent to Meta. The PIN held before stays as a candidate.
@@ -4758,6 +7284,36 @@ func (c *ClientWithResponses) RecordPINWithResponse(ctx context.Context, ref Ref
 		return nil, err
 	}
 	return ParseRecordPINResponse(rsp)
+}
+
+// RegisterNumberWithBodyWithResponse Register a number with its stored PIN, which the caller does not see
+//
+// It takes over from an operation that is only waiting. One that waits for a verification code is returned instead.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/numbers/{ref}/register (the `RegisterNumber` operationId).
+func (c *ClientWithResponses) RegisterNumberWithBodyWithResponse(ctx context.Context, ref Ref, params *RegisterNumberParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RegisterNumberResponse, error) {
+	rsp, err := c.RegisterNumberWithBody(ctx, ref, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRegisterNumberResponse(rsp)
+}
+
+// RegisterNumberWithResponse Register a number with its stored PIN, which the caller does not see
+//
+// It takes over from an operation that is only waiting. One that waits for a verification code is returned instead.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/numbers/{ref}/register (the `RegisterNumber` operationId).
+func (c *ClientWithResponses) RegisterNumberWithResponse(ctx context.Context, ref Ref, params *RegisterNumberParams, body RegisterNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*RegisterNumberResponse, error) {
+	rsp, err := c.RegisterNumber(ctx, ref, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRegisterNumberResponse(rsp)
 }
 
 // RevealPINWithBodyWithResponse Show the PIN and every candidate
@@ -4814,6 +7370,19 @@ func (c *ClientWithResponses) RotatePINWithResponse(ctx context.Context, ref Ref
 		return nil, err
 	}
 	return ParseRotatePINResponse(rsp)
+}
+
+// GetSendingWithResponse Say whether a number may send, from what Meta last said
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/numbers/{ref}/sending (the `GetSending` operationId).
+func (c *ClientWithResponses) GetSendingWithResponse(ctx context.Context, ref Ref, reqEditors ...RequestEditorFn) (*GetSendingResponse, error) {
+	rsp, err := c.GetSending(ctx, ref, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetSendingResponse(rsp)
 }
 
 // VerifyPINWithBodyWithResponse Gather evidence about the stored PIN
@@ -4911,6 +7480,19 @@ func (c *ClientWithResponses) CancelOperationWithResponse(ctx context.Context, i
 	return ParseCancelOperationResponse(rsp)
 }
 
+// CheckWABAWithResponse Check those of an account's numbers that are in custody
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/wabas/{id}/check (the `CheckWABA` operationId).
+func (c *ClientWithResponses) CheckWABAWithResponse(ctx context.Context, id ID, params *CheckWABAParams, reqEditors ...RequestEditorFn) (*CheckWABAResponse, error) {
+	rsp, err := c.CheckWABA(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCheckWABAResponse(rsp)
+}
+
 // WhoamiWithResponse Show who the token belongs to
 //
 // Returns a wrapper object for the known response body format(s).
@@ -4922,6 +7504,45 @@ func (c *ClientWithResponses) WhoamiWithResponse(ctx context.Context, reqEditors
 		return nil, err
 	}
 	return ParseWhoamiResponse(rsp)
+}
+
+// MetaHandshakeWithResponse Meta's handshake, authenticated by the connection's verify token
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /webhooks/meta/{name} (the `MetaHandshake` operationId).
+func (c *ClientWithResponses) MetaHandshakeWithResponse(ctx context.Context, name ConnectionName, params *MetaHandshakeParams, reqEditors ...RequestEditorFn) (*MetaHandshakeResponse, error) {
+	rsp, err := c.MetaHandshake(ctx, name, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseMetaHandshakeResponse(rsp)
+}
+
+// MetaEventsWithBodyWithResponse Meta's events, up to 4 MiB, authenticated by the connection's app secret
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /webhooks/meta/{name} (the `MetaEvents` operationId).
+func (c *ClientWithResponses) MetaEventsWithBodyWithResponse(ctx context.Context, name ConnectionName, params *MetaEventsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*MetaEventsResponse, error) {
+	rsp, err := c.MetaEventsWithBody(ctx, name, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseMetaEventsResponse(rsp)
+}
+
+// MetaEventsWithResponse Meta's events, up to 4 MiB, authenticated by the connection's app secret
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /webhooks/meta/{name} (the `MetaEvents` operationId).
+func (c *ClientWithResponses) MetaEventsWithResponse(ctx context.Context, name ConnectionName, params *MetaEventsParams, body MetaEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*MetaEventsResponse, error) {
+	rsp, err := c.MetaEvents(ctx, name, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseMetaEventsResponse(rsp)
 }
 
 // ParseGetHealthResponse parses an HTTP response from a GetHealthWithResponse call
@@ -5015,6 +7636,72 @@ func ParseGetReadinessResponse(rsp *http.Response) (*GetReadinessResponse, error
 	return response, nil
 }
 
+// ParseListAlertsResponse parses an HTTP response from a ListAlertsWithResponse call
+func ParseListAlertsResponse(rsp *http.Response) (*ListAlertsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListAlertsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest AlertPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetAlertKeyResponse parses an HTTP response from a GetAlertKeyWithResponse call
+func ParseGetAlertKeyResponse(rsp *http.Response) (*GetAlertKeyResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetAlertKeyResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Key
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListAuditResponse parses an HTTP response from a ListAuditWithResponse call
 func ParseListAuditResponse(rsp *http.Response) (*ListAuditResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -5089,7 +7776,7 @@ func ParseGetAuditKeyResponse(rsp *http.Response) (*GetAuditKeyResponse, error) 
 
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
-		var dest AuditKey
+		var dest Key
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -5404,6 +8091,178 @@ func ParseEditNumberResponse(rsp *http.Response) (*EditNumberResponse, error) {
 	return response, nil
 }
 
+// ParseCheckNumberResponse parses an HTTP response from a CheckNumberWithResponse call
+func ParseCheckNumberResponse(rsp *http.Response) (*CheckNumberResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CheckNumberResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Check
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRequestCodeResponse parses an HTTP response from a RequestCodeWithResponse call
+func ParseRequestCodeResponse(rsp *http.Response) (*RequestCodeResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RequestCodeResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Number
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseEnterCodeResponse parses an HTTP response from a EnterCodeWithResponse call
+func ParseEnterCodeResponse(rsp *http.Response) (*EnterCodeResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &EnterCodeResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Number
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDeregisterNumberResponse parses an HTTP response from a DeregisterNumberWithResponse call
+func ParseDeregisterNumberResponse(rsp *http.Response) (*DeregisterNumberResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeregisterNumberResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Operation
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest Operation
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseExplainErrorResponse parses an HTTP response from a ExplainErrorWithResponse call
+func ParseExplainErrorResponse(rsp *http.Response) (*ExplainErrorResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ExplainErrorResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Explanation
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseRecordPINResponse parses an HTTP response from a RecordPINWithResponse call
 func ParseRecordPINResponse(rsp *http.Response) (*RecordPINResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -5424,6 +8283,46 @@ func ParseRecordPINResponse(rsp *http.Response) (*RecordPINResponse, error) {
 			return nil, err
 		}
 		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRegisterNumberResponse parses an HTTP response from a RegisterNumberWithResponse call
+func ParseRegisterNumberResponse(rsp *http.Response) (*RegisterNumberResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RegisterNumberResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Operation
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest Operation
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest Problem
@@ -5497,6 +8396,39 @@ func ParseRotatePINResponse(rsp *http.Response) (*RotatePINResponse, error) {
 			return nil, err
 		}
 		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetSendingResponse parses an HTTP response from a GetSendingWithResponse call
+func ParseGetSendingResponse(rsp *http.Response) (*GetSendingResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetSendingResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Sending
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest Problem
@@ -5682,6 +8614,39 @@ func ParseCancelOperationResponse(rsp *http.Response) (*CancelOperationResponse,
 	return response, nil
 }
 
+// ParseCheckWABAResponse parses an HTTP response from a CheckWABAWithResponse call
+func ParseCheckWABAResponse(rsp *http.Response) (*CheckWABAResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CheckWABAResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest CheckPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseWhoamiResponse parses an HTTP response from a WhoamiWithResponse call
 func ParseWhoamiResponse(rsp *http.Response) (*WhoamiResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -5702,6 +8667,61 @@ func ParseWhoamiResponse(rsp *http.Response) (*WhoamiResponse, error) {
 			return nil, err
 		}
 		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseMetaHandshakeResponse parses an HTTP response from a MetaHandshakeWithResponse call
+func ParseMetaHandshakeResponse(rsp *http.Response) (*MetaHandshakeResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &MetaHandshakeResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseMetaEventsResponse parses an HTTP response from a MetaEventsWithResponse call
+func ParseMetaEventsResponse(rsp *http.Response) (*MetaEventsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &MetaEventsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		break // No content-type
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest Problem

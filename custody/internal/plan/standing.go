@@ -56,6 +56,8 @@ type Standing struct {
 	// The last acknowledged set took effect between SetFrom and SetUntil.
 	SetFrom  time.Time `json:"set_from,omitzero"`
 	SetUntil time.Time `json:"set_until,omitzero"`
+	// AnnouncedAt is the time of the latest change that Meta has announced.
+	AnnouncedAt time.Time `json:"announced_at,omitzero"`
 }
 
 // Write remembers how to take an attempt back, should Meta refuse it.
@@ -155,6 +157,10 @@ func (s *Standing) Withdraw(version string) {
 	s.Evidence, s.Write = s.Write.Before, nil
 }
 
+// Leave lets an attempt stand that Meta answered without proving that it set
+// the PIN, as /register does. The version stays a candidate.
+func (s *Standing) Leave() { s.Write = nil }
+
 // Lose records that a request with version had no known outcome, and may land
 // up to the given time.
 func (s *Standing) Lose(version string, until time.Time) {
@@ -229,6 +235,54 @@ func (s *Standing) Reject(version, how string, now time.Time) {
 		s.claim(Mismatch, now, how)
 	}
 }
+
+// Announced takes in Meta's word that the PIN was changed, or turned off, at
+// the given time. Such words come late, twice and out of order, with times in
+// whole seconds. It reports whether this one still matters.
+func (s *Standing) Announced(off bool, at, now time.Time) bool {
+	if at.Before(s.SetFrom.Truncate(time.Second)) || at.Before(s.AnnouncedAt) {
+		return false
+	}
+	s.AnnouncedAt = at
+	inFlight := s.Write != nil && !at.Before(s.Write.From.Truncate(time.Second))
+	if inFlight {
+		s.Write.Disturbed = true
+	}
+	echo := inFlight || !at.After(s.SetUntil) || s.Settling == s.Current && !at.After(s.SettleUntil)
+	switch {
+	case off && !echo:
+		s.claim(NoPIN, now, "Meta announced that two-step verification was turned off")
+	case s.Current == "":
+		s.claim(Missing, now, "Meta announced a PIN change, and none has been recorded")
+	case !echo:
+		s.claim(Mismatch, now, "Meta announced that the PIN was changed elsewhere")
+	case s.settled().State != Mismatch:
+		s.claim(Unverified, now, howEcho)
+	}
+	return true
+}
+
+// settled is the evidence apart from a write in flight.
+func (s *Standing) settled() Evidence {
+	if s.Write != nil {
+		return s.Write.Before
+	}
+	return s.Evidence
+}
+
+// Pending returns the version to send again instead of a new one, because it
+// may be on its way, or too recent for Meta's reads to show. It is "" if none is.
+func (s *Standing) Pending(now time.Time) string {
+	switch {
+	case now.Before(s.SettleUntil):
+		return s.Settling
+	case now.Sub(s.SetUntil) < readLag && s.AnnouncedAt.Before(s.SetFrom):
+		return s.Current
+	}
+	return ""
+}
+
+const readLag = 10 * time.Second
 
 func without(versions []string, version string) []string {
 	return slices.DeleteFunc(versions, func(v string) bool { return v == version })

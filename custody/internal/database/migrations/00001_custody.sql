@@ -46,6 +46,7 @@ CREATE TABLE connections (
     expires_at     BIGINT NOT NULL,
     checked_at     BIGINT NOT NULL,
     has_app_secret BOOLEAN NOT NULL,
+    inspect_at     BIGINT NOT NULL,
     supplied_by    TEXT NOT NULL,
     created_at     BIGINT NOT NULL
 );
@@ -66,6 +67,10 @@ CREATE TABLE numbers (
     serving              TEXT NOT NULL,
     meta_status          TEXT NOT NULL,
     meta_checked_at      BIGINT NOT NULL,
+    notices              TEXT NOT NULL,
+    watch_at             BIGINT NOT NULL,
+    code_contact         TEXT NOT NULL,
+    outstanding_code     TEXT NOT NULL,
     open_operation       TEXT NOT NULL,
     revision             BIGINT NOT NULL,
     mirror_digest        TEXT NOT NULL,
@@ -80,6 +85,7 @@ CREATE INDEX numbers_by_team ON numbers (team, id);
 CREATE INDEX numbers_by_waba ON numbers (waba_id, id);
 CREATE INDEX numbers_by_connection ON numbers (connection, id);
 CREATE INDEX numbers_by_state ON numbers (pin_state, id);
+CREATE INDEX numbers_to_watch ON numbers (watch_at) WHERE watch_at > 0;
 CREATE INDEX numbers_to_mirror ON numbers (id) WHERE NOT mirrored;
 
 -- The number that last had each of Meta's ids, also after it gave the id up.
@@ -125,6 +131,8 @@ CREATE TABLE operations (
     requested_by TEXT NOT NULL,
     created_at   BIGINT NOT NULL,
     finished_at  BIGINT NOT NULL,
+    test_message TEXT NOT NULL,
+    orders       TEXT NOT NULL,
     phase        TEXT NOT NULL,
     tries        BIGINT NOT NULL,
     claim        BIGINT NOT NULL,

@@ -1,0 +1,47 @@
+package api
+
+import (
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/pinward/pinward/custody"
+)
+
+// maxWebhook leaves room above the 3 MB that Meta sends at most.
+const maxWebhook = 4 << 20
+
+// The webhook routes are not generated: the signature is of the raw body.
+
+func (s *server) metaHandshake(c *gin.Context) {
+	if c.Query("hub.mode") != "subscribe" {
+		refuse(c, malformed("hub.mode", "hub.mode must be subscribe."))
+		return
+	}
+	if err := s.custody.Handshake(c.Request.Context(), c.Param("name"), c.Query("hub.verify_token")); err != nil {
+		refuse(c, err)
+		return
+	}
+	c.Data(http.StatusOK, "text/plain; charset=utf-8", []byte(c.Query("hub.challenge")))
+}
+
+func (s *server) metaEvents(c *gin.Context) {
+	body, err := io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, maxWebhook))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		tooLarge(c, maxWebhook)
+		return
+	}
+	if err != nil {
+		refuse(c, malformed("body", "The body broke off."))
+		return
+	}
+	err = s.custody.Receive(c.Request.Context(), custody.Webhook{
+		Connection: c.Param("name"), Signature: c.GetHeader("X-Hub-Signature-256"), Body: body,
+		RequestID: requestID(c), Source: c.ClientIP(),
+	})
+	if err != nil {
+		refuse(c, err)
+	}
+}

@@ -1,0 +1,168 @@
+package custody
+
+import (
+	"context"
+	"time"
+
+	"github.com/pinward/pinward/custody/internal/database"
+	"github.com/pinward/pinward/custody/internal/graph"
+	"github.com/pinward/pinward/custody/internal/plan"
+	"github.com/pinward/pinward/policies"
+)
+
+const (
+	inspectionInterval = 24 * time.Hour
+	// watchInterval is how often a restricted number's health is read. Meta
+	// allows as few as 200 reads an hour.
+	watchInterval = 5 * time.Minute
+)
+
+// sighting is what Meta said when it was asked about a number, outside any
+// operation.
+type sighting struct {
+	graph.Number
+	err      error
+	numberID string
+	// asked is Meta's id that was asked about, at the given time. It is empty
+	// if nothing was.
+	asked string
+	at    time.Time
+}
+
+func (s *Service) sight(ctx context.Context, meta session, n *number) sighting {
+	seen := sighting{numberID: n.ID, asked: n.PhoneNumberID, at: s.now()}
+	seen.Number, seen.err = meta.Number(ctx, n.PhoneNumberID)
+	return seen
+}
+
+// sighted takes in a sighting and saves n. No operation held the number while
+// it was read, so whatever has happened to it since comes first.
+func (tx *txn) sighted(n *number, seen sighting) error {
+	switch kind := kindOf(seen.err); {
+	case seen.asked == "" || seen.asked != n.PhoneNumberID || n.MetaCheckedAt.After(seen.at):
+		return nil
+	case kind == graph.UnknownID || kind == graph.WrongKindOfID || kind == graph.PermissionMissing:
+		n.Board.Post(plan.Unreachable, "Meta no longer shows the number to its connection. "+problemOf(seen.err).Detail, tx.now)
+	case seen.err != nil:
+		return nil
+	case n.OpenOperation != "" || n.Standing.Since.After(seen.at):
+		n.see(seen.Number, tx.now)
+	default:
+		if err := tx.observe(n, seen.Number); err != nil {
+			return err
+		}
+	}
+	return tx.save(n)
+}
+
+// inspect is a connection's daily round. It only reads, and catches what
+// webhooks miss: first the token, then each account's numbers.
+func (s *Service) inspect(ctx context.Context, name string) (again time.Duration, err error) {
+	var due bool
+	err = s.background(ctx, func(tx *txn) error {
+		c, err := tx.connection(name)
+		if due = err == nil && !c.InspectAt.After(tx.now); !due {
+			return err
+		}
+		c.InspectAt = tx.now.Add(time.Hour) // should this round fail
+		return connections.Update(tx.db, c)
+	})
+	if err != nil || !due {
+		return 0, err
+	}
+	_, err = enter(ctx, s, call{Caller: system, right: policies.CheckConnection}, func(g *gate) (*connection, error) {
+		return g.checkConnection(name)
+	})
+	if err != nil && problemOf(err).Class != MetaRefused {
+		return 0, err
+	}
+	return 0, s.background(ctx, func(tx *txn) error {
+		c, err := tx.connection(name)
+		if err != nil {
+			return err
+		}
+		c.InspectAt = tx.now.Add(inspectionInterval)
+		if err := connections.Update(tx.db, c); err != nil || c.State == tokenPaused {
+			return err
+		}
+		wabas, err := database.Column[string](tx.db, `SELECT DISTINCT waba_id FROM numbers WHERE connection = $1`, name)
+		if err != nil {
+			return err
+		}
+		for _, waba := range wabas {
+			if err := tx.beginSurvey(&survey{Connection: name, WABAID: waba}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// scheduleWatch keeps an eye on a number for as long as it is restricted, so
+// that whoever paused their sending hears when it ends.
+func (tx *txn) scheduleWatch(n *number) {
+	switch _, restricted := n.Board.Find(plan.Restricted); {
+	case !restricted || n.Connection == "":
+		n.WatchAt = time.Time{}
+	case n.WatchAt.IsZero():
+		n.WatchAt = tx.now.Add(watchInterval)
+	}
+}
+
+func (s *Service) watch(ctx context.Context, id string) (again time.Duration, err error) {
+	var n *number
+	err = s.background(ctx, func(tx *txn) error {
+		if n, err = numbers.Find(tx.db, `WHERE id = $1 AND watch_at > 0 AND watch_at <= $2`, id, tx.now); n == nil {
+			return err
+		}
+		n.WatchAt = tx.now.Add(watchInterval)
+		return tx.save(n)
+	})
+	if err != nil || n == nil {
+		return 0, err
+	}
+	meta, err := s.session(ctx, n.Connection)
+	if err != nil || meta.via.State == tokenPaused {
+		return 0, err
+	}
+	seen := s.sight(ctx, meta, n)
+	return 0, s.background(ctx, func(tx *txn) error {
+		if err := tx.noteToken(meta, seen.err); err != nil {
+			return err
+		}
+		n, err := tx.load(id)
+		if err != nil {
+			return err
+		}
+		return tx.sighted(n, seen)
+	})
+}
+
+// Sending says whether a number may send, from what Meta last said.
+type Sending struct {
+	Number string `json:"number"`
+	// MaySend is false only when Meta has said something against it.
+	MaySend   bool      `json:"may_send"`
+	Reason    string    `json:"reason,omitempty"`
+	Serving   Serving   `json:"serving"`
+	CheckedAt time.Time `json:"checked_at,omitzero"`
+}
+
+// Sending answers from the database alone, so a sending system can ask often.
+func (s *Service) Sending(ctx context.Context, c Caller, ref string) (Sending, error) {
+	return enter(ctx, s, call{Caller: c, right: policies.ViewNumber, about: byRef(ref)}, func(g *gate) (Sending, error) {
+		n := g.number
+		answer := Sending{Number: n.ID, Serving: n.Serving, CheckedAt: n.MetaCheckedAt}
+		switch notice, restricted := n.Board.Find(plan.Restricted); {
+		case restricted:
+			answer.Reason = notice.Detail
+		case n.Serving == plan.Unregistered:
+			answer.Reason = "The number is unregistered."
+		case n.Serving == plan.Blocked:
+			answer.Reason = n.fillIn("The account cannot send; `pinward number check REF` says why.")
+		default:
+			answer.MaySend = true
+		}
+		return answer, nil
+	})
+}

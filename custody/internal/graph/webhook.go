@@ -1,0 +1,99 @@
+package graph
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// The webhook fields that concern custody.
+const (
+	SecurityEvent = "security"
+	AccountEvent  = "account_update"
+	NameEvent     = "phone_number_name_update"
+)
+
+// Event is one change that a webhook announces.
+type Event struct {
+	// Digest is the same when Meta sends the event again.
+	Digest string
+	// Time is zero when Meta gave none.
+	Time  time.Time
+	Field string
+	// Name is the event, or the decision on a display name.
+	Name string
+	WABA string
+	// Phone is the number's digits. Events carry no number id.
+	Phone     string
+	Requester string
+	Detail    string
+	// StopsMessages and Reinstates qualify a measure against the account.
+	StopsMessages, Reinstates bool
+}
+
+// ParseWebhook returns a webhook's events of the three fields, oldest first.
+// It passes over whatever else is there, and fails only on what is not JSON.
+func ParseWebhook(body []byte) (events []Event, ok bool) {
+	if !json.Valid(body) { // unlike gjson's, its depth is bounded
+		return nil, false
+	}
+	for _, entry := range gjson.GetBytes(body, "entry").Array() {
+		waba, seconds := entry.Get("id").String(), entry.Get("time").Int()
+		for _, change := range entry.Get("changes").Array() {
+			field := change.Get("field").String()
+			if field == SecurityEvent || field == AccountEvent || field == NameEvent {
+				events = append(events, parseEvent(waba, seconds, field, change.Get("value")))
+			}
+		}
+	}
+	slices.SortStableFunc(events, func(a, b Event) int { return a.Time.Compare(b.Time) })
+	return events, true
+}
+
+func parseEvent(waba string, seconds int64, field string, value gjson.Result) Event {
+	clean := scrubbing()
+	text := func(path string) string { return clean.text(value.Get(path).String()) }
+	e := Event{
+		Digest:    fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, waba, " ", seconds, " ", field, " ", value.Raw))),
+		Field:     field,
+		WABA:      digits(cmp.Or(text("waba_info.waba_id"), clean.text(waba))),
+		Phone:     digits(text("display_phone_number")),
+		Requester: text("requester"),
+	}
+	if seconds > 0 && seconds < 1<<33 {
+		e.Time = time.Unix(seconds, 0).UTC()
+	}
+	if field == NameEvent {
+		e.Name, e.Detail = text("decision"), strings.TrimSpace(text("requested_verified_name")+" "+text("rejection_reason"))
+		return e
+	}
+	e.Name = text("event")
+	restrictions, ban := text("restriction_info.#.restriction_type"), text("ban_info.waba_ban_state")
+	restrictions = strings.Trim(strings.ReplaceAll(restrictions, `"`, ""), "[]")
+	e.Detail = cmp.Or(restrictions, ban, text("violation_info.violation_type"))
+	switch e.Name {
+	case "ACCOUNT_RESTRICTION":
+		e.StopsMessages = restrictions == "" || strings.Contains(restrictions, "MESSAGING")
+	case "DISABLED_UPDATE":
+		e.Reinstates = strings.Contains(ban, "REINSTATE")
+		e.StopsMessages = !e.Reinstates && !strings.Contains(ban, "SCHEDULE")
+	case "ACCOUNT_DELETED":
+		e.StopsMessages = true
+	}
+	return e
+}
+
+func digits(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r < '0' || r > '9' {
+			return -1
+		}
+		return r
+	}, s)
+}

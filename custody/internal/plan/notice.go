@@ -1,0 +1,130 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/pinward/pinward/custody/internal/graph"
+)
+
+// NoticeKind is a subject on which Meta can say something about a number.
+type NoticeKind string
+
+// The kinds.
+const (
+	Restricted     NoticeKind = "restricted"
+	Violation      NoticeKind = "violation"
+	PartnerRemoved NoticeKind = "partner_removed"
+	ResetRequested NoticeKind = "reset_requested"
+	NameRejected   NoticeKind = "name_rejected"
+	BusinessApp    NoticeKind = "business_app"
+	Unreachable    NoticeKind = "unreachable"
+)
+
+// noticeLifetime ends the notices that nothing Meta says ever withdraws.
+const noticeLifetime = 30 * 24 * time.Hour
+
+// Notice is something that Meta has said about a number.
+type Notice struct {
+	Kind   NoticeKind `json:"kind"`
+	Detail string     `json:"detail"`
+	Since  time.Time  `json:"since"`
+}
+
+// Posting is the latest word on one subject. One that withdraws a notice is
+// kept, so that an older event arriving late cannot bring it back.
+type Posting struct {
+	Notice
+	Withdrawn bool `json:"withdrawn,omitempty"`
+	// Told says that an alert has gone out for this word.
+	Told bool `json:"told,omitempty"`
+}
+
+// Board holds a number's postings.
+type Board []Posting
+
+// Post raises a notice as of the given time, unless there is later word.
+func (b *Board) Post(kind NoticeKind, detail string, at time.Time) bool {
+	return b.put(Posting{Notice: Notice{kind, detail, at}})
+}
+
+// Withdraw ends a notice as of the given time, unless there is later word.
+func (b *Board) Withdraw(kind NoticeKind, at time.Time) bool {
+	return b.put(Posting{Notice: Notice{Kind: kind, Since: at}, Withdrawn: true})
+}
+
+// put reports whether the notice began or ended.
+func (b *Board) put(p Posting) bool {
+	i := slices.IndexFunc(*b, func(old Posting) bool { return old.Kind == p.Kind })
+	if i < 0 {
+		p.Told = p.Withdrawn
+		*b = append(*b, p)
+		return !p.Withdrawn
+	}
+	switch old := &(*b)[i]; {
+	case p.Since.Before(old.Since.Truncate(time.Second)):
+	case p.Withdrawn != old.Withdrawn:
+		*old = p
+		return true
+	case p.Withdrawn:
+		old.Since = p.Since
+	}
+	return false
+}
+
+// Find returns the notice of a kind, if it stands.
+func (b Board) Find(kind NoticeKind) (Notice, bool) {
+	for _, p := range b {
+		if p.Kind == kind && !p.Withdrawn {
+			return p.Notice, true
+		}
+	}
+	return Notice{}, false
+}
+
+// Standing lists the notices that hold.
+func (b Board) Standing() []Notice {
+	notices := []Notice{}
+	for _, p := range b {
+		if !p.Withdrawn {
+			notices = append(notices, p.Notice)
+		}
+	}
+	return notices
+}
+
+// See takes in a read of the number. Health that cannot be read neither begins
+// a restriction nor ends one.
+func (b *Board) See(seen graph.Number, now time.Time) {
+	end := func(kind NoticeKind, when bool) {
+		if _, stands := b.Find(kind); stands && when {
+			b.Withdraw(kind, now)
+		}
+	}
+	end(Unreachable, true)
+	end(BusinessApp, !seen.OnBusinessApp)
+	if seen.OnBusinessApp {
+		b.Post(BusinessApp, "The number is in use in the WhatsApp Business app, which is where its PIN is managed.", now)
+	}
+	locked := seen.Locked() || seen.Status == "BANNED"
+	end(Restricted, !locked && seen.Health != nil)
+	if locked {
+		b.Post(Restricted, "Meta has blocked the account: "+lockCause(seen), now)
+	}
+	for _, kind := range []NoticeKind{Violation, PartnerRemoved, ResetRequested, NameRejected} {
+		notice, _ := b.Find(kind)
+		end(kind, now.Sub(notice.Since) > noticeLifetime)
+	}
+}
+
+func lockCause(seen graph.Number) (cause string) {
+	if seen.Health != nil {
+		for _, issue := range seen.Health.Issues {
+			if issue.CanSend == "BLOCKED" && issue.Code != healthUnregistered && issue.Code != healthPayment {
+				cause = cmp.Or(cause, issue.Description)
+			}
+		}
+	}
+	return cmp.Or(cause, "it gives no reason.")
+}

@@ -1,0 +1,156 @@
+package custody
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody/internal/database"
+	"github.com/pinward/pinward/custody/internal/graph"
+	"github.com/pinward/pinward/custody/internal/plan"
+)
+
+// survey reads the numbers of one account through one connection: first from
+// Meta's list, a hundred to a call, then one by one those that it lacked. Its
+// row goes when it is done.
+type survey struct {
+	ID         string `db:"id"`
+	Connection string `db:"connection"`
+	// WABAID is empty for the numbers whose account is not known.
+	WABAID string `db:"waba_id"`
+	// Listed says that the list has been read. Position is Meta's cursor until
+	// then, and the last number's id afterwards.
+	Listed    bool      `db:"listed"`
+	Position  string    `db:"position"`
+	Tries     int       `db:"tries"`
+	StartedAt time.Time `db:"started_at"`
+	// DueAt is also the lease: it is in the future while a worker reads.
+	DueAt time.Time `db:"due_at"`
+}
+
+var surveys = database.NewTable[survey]("surveys", "id")
+
+const (
+	surveyLease = time.Minute
+	// maxSlowdowns ends a survey that Meta has held up for a day or so.
+	maxSlowdowns = 48
+)
+
+func (tx *txn) beginSurvey(sv *survey) error {
+	sv.ID, sv.Listed, sv.StartedAt, sv.DueAt = newID(), sv.WABAID == "", tx.now, tx.now
+	tx.wake(taskSurvey, sv.ID)
+	return surveys.Insert(tx.db, sv)
+}
+
+// survey reads until it is done, or Meta asks for a pause.
+func (s *Service) survey(ctx context.Context, id string) (again time.Duration, err error) {
+	var sv *survey
+	err = s.background(ctx, func(tx *txn) error {
+		if sv, err = surveys.Find(tx.db, `WHERE id = $1 AND due_at <= $2`, id, tx.now); sv == nil {
+			return err
+		}
+		sv.DueAt = tx.now.Add(surveyLease)
+		return surveys.Update(tx.db, sv)
+	})
+	if err != nil || sv == nil {
+		return 0, err
+	}
+	meta, err := s.session(ctx, sv.Connection)
+	for done := false; err == nil && again == 0 && !done; {
+		if sv.Listed {
+			again, done, err = s.surveyStraggler(ctx, meta, sv)
+		} else {
+			again, done, err = s.surveyPage(ctx, meta, sv)
+		}
+	}
+	return again, err
+}
+
+func (s *Service) surveyPage(ctx context.Context, meta session, sv *survey) (pause time.Duration, done bool, err error) {
+	at := s.now()
+	page, failure := meta.Numbers(ctx, sv.WABAID, sv.Position)
+	return s.advanceSurvey(ctx, meta, sv, failure, func(tx *txn) (time.Duration, error) {
+		for _, seen := range page.Items {
+			n, err := numbers.Find(tx.db, `WHERE phone_number_id = $1`, seen.ID)
+			if err == nil && n != nil {
+				err = tx.sighted(n, sighting{Number: seen, asked: seen.ID, at: at})
+			}
+			if err != nil {
+				return 0, err
+			}
+		}
+		sv.Position, sv.Listed = page.After, page.After == ""
+		if sv.Listed {
+			return 0, nil
+		}
+		return plan.Pace(page.Usage), nil
+	})
+}
+
+func (s *Service) surveyStraggler(ctx context.Context, meta session, sv *survey) (pause time.Duration, done bool, err error) {
+	next, err := numbers.Find(s.db.Reader(ctx),
+		`WHERE connection = $1 AND waba_id = $2 AND meta_checked_at < $3 AND id > $4 ORDER BY id LIMIT 1`,
+		sv.Connection, sv.WABAID, sv.StartedAt, sv.Position)
+	if err != nil {
+		return 0, false, err
+	}
+	if next == nil {
+		return 0, true, s.background(ctx, func(tx *txn) error { return tx.endSurvey(sv, nil) })
+	}
+	seen := s.sight(ctx, meta, next)
+	return s.advanceSurvey(ctx, meta, sv, seen.err, func(tx *txn) (time.Duration, error) {
+		n, err := tx.load(next.ID)
+		if err != nil {
+			return 0, err
+		}
+		sv.Position = n.ID
+		return 0, tx.sighted(n, seen)
+	})
+}
+
+// advanceSurvey commits one read. A failure that may pass slows the survey
+// down; one that concerns only what was asked for is left to take.
+func (s *Service) advanceSurvey(ctx context.Context, meta session, sv *survey, failure error, take func(*txn) (time.Duration, error)) (pause time.Duration, done bool, err error) {
+	err = s.background(ctx, func(tx *txn) error {
+		if held, err := surveys.Find(tx.db, `WHERE id = $1 AND due_at = $2`, sv.ID, sv.DueAt); held == nil {
+			done = true // another worker has taken over
+			return err
+		}
+		if err := tx.noteToken(meta, failure); err != nil {
+			return err
+		}
+		switch kind, unknown := kindOf(failure), graph.OutcomeOf(failure) == graph.Unknown; {
+		case kind == graph.RateLimited && sv.Tries < maxSlowdowns:
+			pause = max(graph.AsError(failure).Usage.RegainIn, rateLimitPause<<min(sv.Tries, 5))
+			sv.Tries++
+		case unknown && sv.Tries < len(backOff):
+			pause = backOff[sv.Tries]
+			sv.Tries++
+		case kind == graph.RateLimited, unknown, kind == graph.TokenInvalid:
+			done = true
+			return tx.endSurvey(sv, failure)
+		default:
+			if pause, err = take(tx); err != nil {
+				return err
+			}
+			sv.Tries = 0
+		}
+		if sv.DueAt = tx.now.Add(pause); pause == 0 {
+			sv.DueAt = tx.now.Add(surveyLease)
+		}
+		return surveys.Update(tx.db, sv)
+	})
+	return pause, done, err
+}
+
+func (tx *txn) endSurvey(sv *survey, failure error) error {
+	if err := tx.db.Exec(`DELETE FROM surveys WHERE id = $1`, sv.ID); err != nil {
+		return err
+	}
+	e := audit.Entry{Action: "connection.inspect", Target: sv.Connection, Detail: fmt.Sprintf("account %q", sv.WABAID)}
+	if failure != nil {
+		e.Outcome, e.Code = audit.Failed, string(problemOf(failure).Code)
+	}
+	return tx.log(nil, e)
+}
