@@ -64,7 +64,7 @@ func (s *Service) CheckWABA(ctx context.Context, c Caller, waba string, o CheckO
 			return page, notFound("number")
 		}
 		page = Page[Check]{Items: make([]Check, len(rows.Items)), NextCursor: rows.NextCursor}
-		lists := map[string][]sighting{}
+		lists := map[string]accountList{}
 		for i, n := range rows.Items {
 			seen, err := g.readListed(n, lists)
 			if err != nil {
@@ -90,31 +90,40 @@ func (g *gate) readOne(n *number) (sighting, error) {
 	return g.s.sight(g.ctx, meta, n), nil
 }
 
+// accountList is as much of an account's list as Meta gave, and why no more.
+type accountList struct {
+	seen []sighting
+	err  error
+}
+
 // readListed is readOne through the list of n's account, which lists keeps for
-// each connection. A number that is not in it is asked for by itself.
-func (g *gate) readListed(n *number, lists map[string][]sighting) (sighting, error) {
-	if _, read := lists[n.Connection]; !read && n.Connection != "" {
+// each connection. A number that is not in it is asked for by itself, unless
+// the list failed in a way that every further read would.
+func (g *gate) readListed(n *number, lists map[string]accountList) (sighting, error) {
+	list, read := lists[n.Connection]
+	if !read && n.Connection != "" {
 		meta, err := g.s.session(g.ctx, n.Connection)
 		if err != nil {
 			return sighting{}, err
 		}
-		lists[n.Connection] = nil
 		for after, more := "", true; more; more = after != "" {
 			at := g.s.now()
-			page, _ := meta.Numbers(g.ctx, n.WABAID, after) // a failure leaves the rest unlisted
+			page, err := meta.Numbers(g.ctx, n.WABAID, after)
 			for _, seen := range page.Items {
-				lists[n.Connection] = append(lists[n.Connection], sighting{Number: seen, asked: seen.ID, at: at})
+				list.seen = append(list.seen, sighting{Number: seen, asked: seen.ID, at: at})
 			}
-			after = page.After
+			after, list.err = page.After, err
 		}
+		lists[n.Connection] = list
 	}
-	list := lists[n.Connection]
-	i := slices.IndexFunc(list, func(s sighting) bool { return s.ID == n.PhoneNumberID })
-	if i < 0 {
-		return g.readOne(n)
+	if i := slices.IndexFunc(list.seen, func(s sighting) bool { return s.ID == n.PhoneNumberID }); i >= 0 {
+		list.seen[i].numberID = n.ID
+		return list.seen[i], nil
 	}
-	list[i].numberID = n.ID
-	return list[i], nil
+	if kind := kindOf(list.err); kind == graph.RateLimited || kind == graph.TokenInvalid || graph.OutcomeOf(list.err) == graph.Unknown {
+		return sighting{numberID: n.ID, err: list.err}, nil
+	}
+	return g.readOne(n)
 }
 
 // takeIn stores and audits a sighting, and returns the number as it then is.

@@ -94,8 +94,12 @@ func (x *Explanation) refine(n *number, s sighting) {
 		blame := plan.BlameFor(kind, s.Number)
 		p := (&Problem{Code: x.Code}).meaning(blame)
 		x.Code, x.Meaning, x.Remedy = p.Code, p.Detail, p.Remedy
-		if blame == plan.MaybeThePIN {
+		switch blame {
+		case plan.ThePIN:
+			x.Retry = string(graph.RetryNo)
+		case plan.MaybeThePIN:
 			x.Retry = string(graph.RetryLater)
+		case plan.NotThePIN: // after the appeal, as the table says
 		}
 	case kind == graph.NotRegistered && lost:
 		x.Remedy = "The PIN is " + string(n.Standing.State) + ", so no API can rescue the number. " + plan.ManagerSteps

@@ -111,14 +111,18 @@ func (tx *txn) scheduleWatch(n *number) {
 
 func (s *Service) watch(ctx context.Context, id string) (again time.Duration, err error) {
 	var n *number
+	var surveyed bool
 	err = s.background(ctx, func(tx *txn) error {
 		if n, err = numbers.Find(tx.db, `WHERE id = $1 AND watch_at > 0 AND watch_at <= $2`, id, tx.now); n == nil {
+			return err
+		}
+		if surveyed, err = tx.watchAccount(n); err != nil {
 			return err
 		}
 		n.WatchAt = tx.now.Add(watchInterval)
 		return tx.save(n)
 	})
-	if err != nil || n == nil {
+	if err != nil || n == nil || surveyed {
 		return 0, err
 	}
 	meta, err := s.session(ctx, n.Connection)
@@ -136,6 +140,28 @@ func (s *Service) watch(ctx context.Context, id string) (again time.Duration, er
 		}
 		return tx.sighted(n, seen)
 	})
+}
+
+// watchAccount watches all the restricted numbers of n's account with one
+// survey, and reports whether it does: only if that takes fewer reads.
+func (tx *txn) watchAccount(n *number) (bool, error) {
+	const account = ` WHERE connection = $1 AND waba_id = $2`
+	saved, err := database.Value[int64](tx.db,
+		`SELECT COUNT(*) FILTER (WHERE watch_at > 0) - (COUNT(*) + 99) / 100 FROM numbers`+account, n.Connection, n.WABAID)
+	if err != nil || saved <= 0 || n.WABAID == "" {
+		return false, err
+	}
+	if err := tx.db.Exec(`UPDATE numbers SET watch_at = $3`+account+` AND watch_at > 0`, n.Connection, n.WABAID, tx.now.Add(watchInterval)); err != nil {
+		return false, err
+	}
+	c, err := tx.connection(n.Connection)
+	if err != nil || c.State == tokenPaused {
+		return true, err
+	}
+	if running, err := surveys.Find(tx.db, account+` LIMIT 1`, n.Connection, n.WABAID); err != nil || running != nil {
+		return true, err
+	}
+	return true, tx.beginSurvey(&survey{Connection: n.Connection, WABAID: n.WABAID})
 }
 
 // Sending says whether a number may send, from what Meta last said.

@@ -72,7 +72,7 @@ func (s *Service) surveyPage(ctx context.Context, meta session, sv *survey) (pau
 	page, failure := meta.Numbers(ctx, sv.WABAID, sv.Position)
 	return s.advanceSurvey(ctx, meta, sv, failure, func(tx *txn) (time.Duration, error) {
 		for _, seen := range page.Items {
-			n, err := numbers.Find(tx.db, `WHERE phone_number_id = $1`, seen.ID)
+			n, err := numbers.Find(tx.db, `WHERE phone_number_id = $1 AND connection = $2`, seen.ID, sv.Connection)
 			if err == nil && n != nil {
 				err = tx.sighted(n, sighting{Number: seen, asked: seen.ID, at: at})
 			}

@@ -155,6 +155,9 @@ func (n *number) hear(e graph.Event, now time.Time) bool {
 		if e.StopsMessages {
 			return n.Board.Post(plan.Restricted, because("Meta has restricted the account ("+e.Name+")."), e.Time)
 		}
+		if e.Reinstates && n.Connection == "" {
+			return n.Board.Withdraw(plan.Restricted, e.Time) // its health cannot be read
+		}
 		if e.Reinstates {
 			n.WatchAt = now // its health has the last word
 			return true

@@ -5,11 +5,14 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/pinward/pinward/custody/internal/redacted"
 )
 
 // The webhook fields that concern custody.
@@ -56,6 +59,9 @@ func ParseWebhook(body []byte) (events []Event, ok bool) {
 	return events, true
 }
 
+// pinShaped is masked in a display name, which a person typed and alerts repeat.
+var pinShaped = regexp.MustCompile(`\b[0-9]{6}\b`)
+
 func parseEvent(waba string, seconds int64, field string, value gjson.Result) Event {
 	clean := scrubbing()
 	text := func(path string) string { return clean.text(value.Get(path).String()) }
@@ -70,7 +76,8 @@ func parseEvent(waba string, seconds int64, field string, value gjson.Result) Ev
 		e.Time = time.Unix(seconds, 0).UTC()
 	}
 	if field == NameEvent {
-		e.Name, e.Detail = text("decision"), strings.TrimSpace(text("requested_verified_name")+" "+text("rejection_reason"))
+		name := pinShaped.ReplaceAllLiteralString(text("requested_verified_name"), redacted.Mask)
+		e.Name, e.Detail = text("decision"), strings.TrimSpace(name+" "+text("rejection_reason"))
 		return e
 	}
 	e.Name = text("event")

@@ -22,6 +22,8 @@ const ManagerSteps = "A business admin opens WhatsApp Manager, Phone numbers, th
 	"and either changes the PIN, which you then give to `pinward pin record REF`, or turns it off and confirms by email. " +
 	"Then run `pinward register REF`."
 
+const appeal = "A business admin appeals in Meta's Business Support Home."
+
 // Stage is a step on a number's way to sending messages.
 type Stage string
 
@@ -108,6 +110,9 @@ func Diagnose(f Facts) Diagnosis {
 		d.displayName(*f.Seen)
 		d.registration(f, *f.Seen)
 		d.account(*f.Seen)
+	}
+	if notice, restricted := f.Board.Find(Restricted); restricted && (f.Seen == nil || f.Seen.Health == nil) {
+		d.add(StageAccount, Blocks, "restricted", notice.Detail, appeal)
 	}
 	for _, notice := range f.Board.Standing() {
 		if notice.Kind == ResetRequested || notice.Kind == PartnerRemoved || notice.Kind == Violation {
@@ -226,6 +231,6 @@ func (d *Diagnosis) account(seen graph.Number) {
 		}
 	}
 	if ServingOf(seen) == Blocked && (seen.Locked() || d.Gates.Billing == pass) {
-		d.add(StageAccount, Blocks, "restricted", "Meta has blocked the account: "+lockCause(seen), "A business admin appeals in Meta's Business Support Home.")
+		d.add(StageAccount, Blocks, "restricted", "Meta has blocked the account: "+lockCause(seen), appeal)
 	}
 }

@@ -25,6 +25,10 @@ const (
 // noticeLifetime ends the notices that nothing Meta says ever withdraws.
 const noticeLifetime = 30 * 24 * time.Hour
 
+// occurrences are the kinds that tell of one act rather than a condition, so
+// that a later one is news.
+var occurrences = []NoticeKind{Violation, PartnerRemoved, ResetRequested, NameRejected}
+
 // Notice is something that Meta has said about a number.
 type Notice struct {
 	Kind   NoticeKind `json:"kind"`
@@ -37,6 +41,8 @@ type Notice struct {
 type Posting struct {
 	Notice
 	Withdrawn bool `json:"withdrawn,omitempty"`
+	// Repeated is when the same word was last given again.
+	Repeated time.Time `json:"repeated,omitzero"`
 	// Told says that an alert has gone out for this word.
 	Told bool `json:"told,omitempty"`
 }
@@ -63,12 +69,12 @@ func (b *Board) put(p Posting) bool {
 		return !p.Withdrawn
 	}
 	switch old := &(*b)[i]; {
-	case p.Since.Before(old.Since.Truncate(time.Second)):
-	case p.Withdrawn != old.Withdrawn:
+	case p.Since.Before(old.Since.Truncate(time.Second)), p.Since.Before(old.Repeated.Truncate(time.Second)):
+	case p.Withdrawn != old.Withdrawn, !p.Withdrawn && p.Since.After(old.Since) && slices.Contains(occurrences, p.Kind):
 		*old = p
 		return true
-	case p.Withdrawn:
-		old.Since = p.Since
+	default:
+		old.Repeated = p.Since
 	}
 	return false
 }
@@ -108,11 +114,11 @@ func (b *Board) See(seen graph.Number, now time.Time) {
 		b.Post(BusinessApp, "The number is in use in the WhatsApp Business app, which is where its PIN is managed.", now)
 	}
 	locked := seen.Locked() || seen.Status == "BANNED"
-	end(Restricted, !locked && seen.Health != nil)
+	end(Restricted, !locked && seen.Health != nil && slices.Contains([]string{"AVAILABLE", "LIMITED", "BLOCKED"}, seen.Health.CanSend))
 	if locked {
 		b.Post(Restricted, "Meta has blocked the account: "+lockCause(seen), now)
 	}
-	for _, kind := range []NoticeKind{Violation, PartnerRemoved, ResetRequested, NameRejected} {
+	for _, kind := range occurrences {
 		notice, _ := b.Find(kind)
 		end(kind, now.Sub(notice.Since) > noticeLifetime)
 	}

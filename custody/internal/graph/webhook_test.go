@@ -1,0 +1,32 @@
+package graph
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+func FuzzParseWebhook(f *testing.F) {
+	f.Add([]byte(`{"entry":[{"id":"1","time":9,"changes":[{"field":"security","value":{"event":"PIN_CHANGED","display_phone_number":"+1 650","requester":"a\u0000\ud800"}}]},` +
+		`{"id":2,"time":1e99,"changes":[{"field":"account_update","value":{"event":"ACCOUNT_RESTRICTION","restriction_info":[{"restriction_type":"X"}]}}]}]}`))
+	f.Add([]byte(`{"entry":{"changes":{"field":"phone_number_name_update","value":null}}}`))
+	f.Add([]byte(`{"entry":[`))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		events, ok := ParseWebhook(body)
+		if ok != json.Valid(body) {
+			t.Fatalf("ok is %v", ok)
+		}
+		for i, e := range events {
+			if i > 0 && e.Time.Before(events[i-1].Time) {
+				t.Errorf("event %d is out of order", i)
+			}
+			if strings.Trim(e.WABA+e.Phone, "0123456789") != "" {
+				t.Errorf("ids %q and %q are not digits", e.WABA, e.Phone)
+			}
+			if text := e.Name + e.Requester + e.Detail; !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+				t.Errorf("%q cannot be stored", text)
+			}
+		}
+	})
+}

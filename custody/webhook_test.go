@@ -1,0 +1,208 @@
+package custody
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pinward/pinward/custody/internal/phone"
+	"github.com/pinward/pinward/custody/internal/plan"
+	"github.com/pinward/pinward/custody/internal/redacted"
+	"github.com/pinward/pinward/custody/sandbox"
+)
+
+const hookSecret = "an-app-secret"
+
+// subscribe adds the connection "hooks", at which webhooks arrive.
+func (h *harness) subscribe() {
+	c := Credentials{AccessToken: redacted.New(metaToken), AppSecret: redacted.New(hookSecret), VerifyToken: redacted.New("let-me-in")}
+	must(h.s.AddConnection(h.ctx, asAdmin, ConnectionRequest{"hooks", c}))(h)
+}
+
+func hookEntry(waba string, at time.Time, field, value string) string {
+	return fmt.Sprintf(`{"id":%q,"time":%d,"changes":[{"field":%q,"value":%s}]}`, waba, at.Unix(), field, value)
+}
+
+func securityEntry(n Number, event string, at time.Time) string {
+	return hookEntry(sandbox.DefaultWABA, at, "security",
+		fmt.Sprintf(`{"display_phone_number":%q,"event":%q,"requester":"1000000042","novel":[1]}`, phone.Digits(n.DisplayPhoneNumber), event))
+}
+
+func accountEntry(n Number, event string, at time.Time) string {
+	return hookEntry(n.WABAID, at, "account_update", fmt.Sprintf(`{"event":%q}`, event))
+}
+
+func signedWebhook(entries ...string) Webhook {
+	body := []byte(`{"object":"whatsapp_business_account","entry":[` + strings.Join(entries, ",") + `]}`)
+	return Webhook{Connection: "hooks", Signature: signature(hookSecret, body), Body: body}
+}
+
+func (h *harness) hears(entries ...string) {
+	h.Helper()
+	h.ok(h.s.Receive(h.ctx, signedWebhook(entries...)))
+}
+
+// numberIn is harness.number, in the given account.
+func (h *harness) numberIn(waba string, edits ...func(*sandbox.Number)) Number {
+	h.Helper()
+	id := h.atMeta(append(edits, func(m *sandbox.Number) { m.WABA = waba })...)
+	return h.enrol(EnrolRequest{PhoneNumberID: id, WABAID: waba, Connection: "main", Team: "support", PIN: pinOf(firstPIN)})
+}
+
+// alerted lists the kinds of alert about n, oldest first. The zero Number
+// stands for the fleet.
+func (h *harness) alerted(n Number) string {
+	var kinds []string
+	for _, a := range must(alerts.List(h.s.db.Reader(h.ctx), `WHERE number_id = $1 ORDER BY id`, n.ID))(h) {
+		kinds = append(kinds, a.Kind)
+	}
+	return strings.Join(kinds, " ")
+}
+
+func (h *harness) hasNotice(n Number, kind plan.NoticeKind) bool {
+	return slices.ContainsFunc(h.show(n).Notices, func(notice Notice) bool { return notice.Kind == kind })
+}
+
+func TestWebhooksAboutThePIN(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		h.subscribe()
+		confirmed := func() Number {
+			n := h.number()
+			h.ended(h.rotate(n), opSucceeded, "confirmed")
+			h.advance(time.Hour)
+			return n
+		}
+		h.scenario("the handshake needs the verify token", func() {
+			h.ok(h.s.Handshake(h.ctx, "hooks", "let-me-in"))
+			for _, try := range [][2]string{{"hooks", "guess"}, {"hooks", ""}, {"main", ""}, {"absent", ""}} {
+				h.refused(codeBadSignature, h.s.Handshake(h.ctx, try[0], try[1]))
+			}
+		})
+		h.scenario("without the right signature nothing changes", func() {
+			n := confirmed()
+			body, before := signedWebhook(securityEntry(n, "PIN_CHANGED", h.now())).Body, h.lastEntry()
+			for _, w := range []Webhook{
+				{Connection: "hooks"},
+				{Connection: "hooks", Signature: signature("another", body)},
+				{Connection: "hooks", Signature: signature(hookSecret, body[1:])},
+				{Connection: "main", Signature: signature("", body)},
+				{Connection: "absent", Signature: signature("", body)},
+			} {
+				w.Body = body
+				h.refused(codeBadSignature, h.s.Receive(h.ctx, w))
+			}
+			equal(h, "last entry", h.lastEntry(), before)
+			equal(h, "state", h.show(n).PINState, plan.Confirmed)
+		})
+		h.scenario("a change elsewhere counts once", func() {
+			n := confirmed()
+			event := securityEntry(n, "PIN_CHANGED", h.now())
+			h.hears(event, event)
+			h.hears(event)
+			equal(h, "state", h.show(n).PINState, plan.Mismatch)
+			logged := h.entries(AuditFilter{Number: n.ID, Action: "meta.event"})
+			equal(h, "entries", len(logged), 1)
+			equal(h, "requester", logged[0].OnBehalfOf, "1000000042")
+			h.advance(time.Minute)
+			h.hears(securityEntry(n, "PIN_CHANGED", h.now()))
+			equal(h, "alerts", h.alerted(n), "pin.mismatch")
+		})
+		h.scenario("an event older than our set is only audited", func() {
+			n := confirmed()
+			h.hears(securityEntry(n, "PIN_CHANGED", h.now().Add(-2*time.Hour)))
+			h.says(h.lastEntry().Detail, "no change")
+			equal(h, "state", h.show(n).PINState, plan.Confirmed)
+		})
+		h.scenario("an echo is unverified, whether early or late", func() {
+			early, late := h.number(), h.number()
+			h.during(sandbox.SetPIN, early, func() {
+				if err := h.s.Receive(h.ctx, signedWebhook(securityEntry(early, "PIN_CHANGED", h.now()))); err != nil {
+					h.Error(err)
+				}
+			})
+			h.rotate(early)
+			echo := securityEntry(late, "PIN_CHANGED", h.now())
+			h.rotate(late)
+			h.advance(time.Hour)
+			h.hears(echo)
+			for _, n := range []Number{early, late} {
+				equal(h, "state", h.show(n).PINState, plan.Unverified)
+				equal(h, "alerts", h.alerted(n), "")
+			}
+		})
+		h.scenario("the later event wins in any order", func() {
+			n := confirmed()
+			h.hears(securityEntry(n, "PIN_REQUEST_SUCCESS", h.now()))
+			h.hears(securityEntry(n, "PIN_CHANGED", h.now().Add(-time.Minute)), securityEntry(n, "PIN_RESET_REQUEST", h.now().Add(-2*time.Minute)))
+			equal(h, "state", h.show(n).PINState, plan.NoPIN)
+			equal(h, "alerts", h.alerted(n), "pin.no_pin")
+		})
+		h.scenario("each reset request is an incident", func() {
+			n := h.number()
+			h.hears(securityEntry(n, "PIN_RESET_REQUEST", h.now().Add(-72*time.Hour)))
+			h.hears(securityEntry(n, "PIN_RESET_REQUEST", h.now()))
+			equal(h, "alerts", h.alerted(n), "number.reset_requested number.reset_requested")
+		})
+		h.scenario("an ambiguous display number changes neither", func() {
+			a := h.number()
+			b := h.number(func(m *sandbox.Number) { m.DisplayPhoneNumber = a.DisplayPhoneNumber })
+			h.hears(securityEntry(a, "PIN_CHANGED", h.now()))
+			equal(h, "states", []PINState{h.show(a).PINState, h.show(b).PINState}, []PINState{plan.Unverified, plan.Unverified})
+			equal(h, "alerts", h.alerted(Number{}), "webhook.ambiguous")
+		})
+		h.scenario("a 3 MB batch of mostly unknown things", func() {
+			n := confirmed()
+			entries := []string{`7`, `{"changes":"none"}`, hookEntry("1", h.now(), "security", `null`), securityEntry(n, "PIN_CHANGED", h.now())}
+			for i := range 500 {
+				entries = append(entries, securityEntry(n, fmt.Sprint("NOVEL_", i), h.now()),
+					hookEntry("1", h.now(), "messages", `"`+strings.Repeat("x", 6200)+`"`))
+			}
+			h.hears(entries...)
+			equal(h, "alerts", h.alerted(n), "pin.mismatch")
+		})
+		h.scenario("a webhook does not end uncertainty", func() {
+			n := h.uncertainNumber()
+			h.advance(time.Hour)
+			h.hears(securityEntry(n, "PIN_CHANGED", h.now()))
+			equal(h, "state", h.show(n).PINState, plan.Uncertain)
+		})
+	})
+}
+
+func TestWebhooksAboutTheAccount(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		h.subscribe()
+		ago := func(minutes time.Duration) time.Time { return h.now().Add(-minutes * time.Minute) }
+		h.scenario("a late addition does not undo the latest removal", func() {
+			n, elsewhere := h.numberIn("200000000000011"), h.numberIn("200000000000012")
+			h.hears(accountEntry(n, "PARTNER_REMOVED", ago(9)))
+			h.hears(accountEntry(n, "PARTNER_REMOVED", ago(3)))
+			h.hears(accountEntry(n, "PARTNER_ADDED", ago(6)))
+			equal(h, "notice", h.hasNotice(n, plan.PartnerRemoved), true)
+			equal(h, "notice in another account", h.hasNotice(elsewhere, plan.PartnerRemoved), false)
+			h.hears(accountEntry(n, "PARTNER_ADDED", ago(1)))
+			equal(h, "notice", h.hasNotice(n, plan.PartnerRemoved), false)
+		})
+		h.scenario("a name is rejected, then approved", func() {
+			n := h.number()
+			for i, decision := range []string{"REJECTED", "APPROVED"} {
+				h.hears(hookEntry("1", h.now(), "phone_number_name_update",
+					fmt.Sprintf(`{"display_phone_number":%q,"decision":%q}`, n.DisplayPhoneNumber, decision)))
+				equal(h, "notice", h.hasNotice(n, plan.NameRejected), i == 0)
+			}
+		})
+		h.scenario("without a connection, Meta's word ends a restriction", func() {
+			n := h.enrol(EnrolRequest{DisplayPhoneNumber: "+1 650-253-9000", WABAID: "200000000000013"})
+			reinstated := func(at time.Time) string {
+				return hookEntry(n.WABAID, at, "account_update", `{"event":"DISABLED_UPDATE","ban_info":{"waba_ban_state":"REINSTATE"}}`)
+			}
+			h.hears(accountEntry(n, "DISABLED_UPDATE", ago(9)), accountEntry(n, "DISABLED_UPDATE", ago(3)))
+			h.hears(reinstated(ago(6)))
+			equal(h, "alerts", h.alerted(n), "sending.pause")
+			h.hears(reinstated(ago(1)))
+			equal(h, "alerts", h.alerted(n), "sending.pause sending.resume")
+		})
+	})
+}
