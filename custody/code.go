@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -112,13 +113,18 @@ func (s *Service) EnterCode(ctx context.Context, c Caller, ref string, r CodeEnt
 		if err != nil {
 			return Number{}, err
 		}
-		code, err := g.checkCode(r.Code)
+		code, err := redacted.ParsePIN(strings.NewReplacer("-", "", " ", "").Replace(trim(r.Code).Expose()))
 		if err != nil {
+			return Number{}, invalid("code", "must be the six digits from Meta's SMS or call")
+		}
+		// A bad token or an outage at Meta should not cost the code.
+		if _, err := meta.Number(ctx, g.number.PhoneNumberID); err != nil {
 			return Number{}, err
 		}
-		if err := meta.VerifyCode(ctx, g.number.PhoneNumberID, code); kindOf(err) == graph.WrongCode {
-			return Number{}, cmp.Or(g.setCode(nil), err)
-		} else if err != nil {
+		if err := g.useCode(code); err != nil {
+			return Number{}, err
+		}
+		if err := meta.VerifyCode(ctx, g.number.PhoneNumberID, code.Text); err != nil {
 			return Number{}, err
 		}
 		var resumed string
@@ -136,35 +142,32 @@ func (s *Service) EnterCode(ctx context.Context, c Caller, ref string, r CodeEnt
 	})
 }
 
-// checkCode refuses what cannot be the code. Saying that it is the PIN shows
-// the PIN, so that is recorded as knowledge; and since every other wrong code
-// uses up the outstanding one, this is no way to search for it.
-func (g *gate) checkCode(typed Secret) (Secret, error) {
-	code, err := redacted.ParsePIN(strings.NewReplacer("-", "", " ", "").Replace(trim(typed).Expose()))
+// useCode uses up the outstanding code, unless what was typed is a PIN. Saying
+// so shows the PIN, which is therefore recorded as knowledge. Every other entry
+// costs the code, whatever Meta then answers, so this is no way to search for it.
+func (g *gate) useCode(typed PIN) error {
+	rows, pins, err := g.s.history(g.ctx, g.number.ID)
 	if err != nil {
-		return Secret{}, invalid("code", "must be the six digits from Meta's SMS or call")
+		return err
 	}
-	n := g.number
-	if n.outstandingCode(g.now) == nil {
-		return Secret{}, conflict(codeNoCode, "No code is outstanding for this number. "+codeVersusPIN, "Run `pinward code request REF`.")
-	}
-	for _, id := range n.Standing.Held() {
-		pin, err := g.s.readPIN(g.ctx, n.ID, id)
-		if err != nil {
-			return Secret{}, err
+	var refusal error
+	err = g.commit(func(tx *txn) error {
+		n, i := tx.number, slices.IndexFunc(pins, typed.Equal)
+		if n.outstandingCode(tx.now) == nil {
+			return conflict(codeNoCode, "No code is outstanding for this number. "+codeVersusPIN, "Run `pinward code request REF`.")
 		}
-		if pin.Equal(code) {
-			err := g.commit(func(tx *txn) error {
-				if err := tx.learn(tx.Handle, n.ID, id); err != nil {
-					return err
-				}
-				return tx.log(n, audit.Entry{Action: "pin.known", Versions: []string{id}, Detail: "typed as a verification code"})
-			})
-			return Secret{}, cmp.Or[error](err, conflict(codeCodeIsNotPIN, "That is the number's PIN, not the code. "+codeVersusPIN,
-				"Run `pinward code enter REF` with the digits from the SMS or call.").on("code"))
+		if i < 0 || !slices.Contains(n.Standing.Held(), rows[i].ID) {
+			n.OutstandingCode = nil
+			return tx.save(n)
 		}
-	}
-	return code.Text, nil
+		refusal = conflict(codeCodeIsNotPIN, "That is the number's PIN, not the code. "+codeVersusPIN,
+			"Run `pinward code enter REF` with the digits from the SMS or call.").on("code")
+		if err := tx.learn(tx.Handle, n.ID, rows[i].ID); err != nil {
+			return err
+		}
+		return tx.log(n, audit.Entry{Action: "pin.known", Versions: []string{rows[i].ID}, Detail: "typed as a verification code"})
+	})
+	return cmp.Or(err, refusal)
 }
 
 // proved records that ownership is proved, and returns the id of the register

@@ -3,12 +3,9 @@ package custody
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
-	"github.com/pinward/pinward/custody/internal/graph"
 	"github.com/pinward/pinward/custody/internal/phone"
-	"github.com/pinward/pinward/custody/internal/plan"
 	"github.com/pinward/pinward/policies"
 )
 
@@ -64,7 +61,8 @@ func (s *Service) Register(ctx context.Context, c Caller, ref string, r Register
 
 // makeWay checks that op can go ahead, and cancels work that is only waiting:
 // an outage comes first. If that work is a register waiting for its code, op
-// becomes that one, since starting over would spend a call to learn nothing.
+// becomes that one, since starting over would spend a call to learn nothing,
+// unless op is forced or names another version.
 func (tx *txn) makeWay(op *operation) error {
 	n, o := tx.number, op.Orders
 	if o.Force {
@@ -89,9 +87,9 @@ func (tx *txn) makeWay(op *operation) error {
 		switch {
 		case err != nil:
 			return err
-		case open.WaitingFor == waitingForCode && !o.Force:
-			op.ID = open.ID
-			return nil
+		case open.WaitingFor == waitingForCode && !o.Force && (o.Named == "" || o.Named == open.Orders.Named):
+			op.ID, open.Orders.TestTo = open.ID, cmp.Or(o.TestTo, open.Orders.TestTo)
+			return operations.Update(tx.db, open)
 		case open.State != opWaiting:
 			return n.checkIdle()
 		}
@@ -100,211 +98,4 @@ func (tx *txn) makeWay(op *operation) error {
 		}
 	}
 	return n.checkBudget(1, o.Force, tx.now)
-}
-
-// check looks for the faults that would waste one of the number's few calls.
-func (w *worker) check() error {
-	err := w.checkScopes()
-	if err == nil && w.n.WABAID != "" {
-		err = w.checkWABA()
-	}
-	return w.hear(err, func(st *step) error {
-		if err != nil {
-			return st.setback(err)
-		}
-		st.enter(phaseRead)
-		return nil
-	})
-}
-
-func (w *worker) checkScopes() error {
-	token, err := w.meta.Token(w.ctx)
-	switch kind := kindOf(err); {
-	case kind == graph.BadRequest || kind == graph.PermissionMissing:
-		return nil // Meta will not describe this token; /register will judge it
-	case err != nil:
-		return err
-	case !token.Valid:
-		return errTokenNotValid
-	case len(token.MissingScopes()) > 0:
-		return metaWouldRefuse(graph.PermissionMissing, "The token lacks "+strings.Join(token.MissingScopes(), " and ")+".")
-	}
-	return nil
-}
-
-func (w *worker) checkWABA() error {
-	for after := ""; ; {
-		page, err := w.meta.Numbers(w.ctx, w.n.WABAID, after)
-		if err != nil || slices.ContainsFunc(page.Items, func(n graph.Number) bool { return n.ID == w.n.PhoneNumberID }) {
-			return err
-		}
-		if after = page.After; after == "" {
-			return conflict(codeWrongWABA, "Meta does not list the number under its account, "+w.n.WABAID+".",
-				"Find in WhatsApp Manager which account has it, and have an admin run `pinward number edit REF --waba-id ID`.")
-		}
-	}
-}
-
-// reregister picks the PIN and sends it.
-func (w *worker) reregister(seen graph.Number) error {
-	standing := w.n.Standing
-	standing.Observe(seen.PINEnabled, w.s.now())
-	off := standing.State == plan.NoPIN || seen.PINEnabled != nil && !*seen.PINEnabled
-	id, refusal := w.choose(&standing, seen, off)
-
-	var (
-		fresh *version
-		pin   PIN
-		err   error
-	)
-	switch {
-	case refusal != nil:
-	case id != "":
-		pin, err = w.s.readPIN(w.ctx, w.n.ID, id)
-	default:
-		fresh, pin, err = w.draw()
-	}
-	if err != nil {
-		return err
-	}
-	return w.register(pin, func(st *step) error {
-		if err := st.observe(st.n, seen); err != nil {
-			return err
-		}
-		if refusal != nil {
-			return st.fail(refusal)
-		}
-		if fresh != nil {
-			if err := versions.Insert(st.db, fresh); err != nil {
-				return err
-			}
-			id = fresh.ID
-		}
-		st.op.Version, st.op.Orders.Setting, st.op.Orders.HadPIN = id, off, !off && seen.PINEnabled != nil
-		return st.armRegister()
-	})
-}
-
-// choose returns the version to send, or "" for a new one.
-func (w *worker) choose(standing *plan.Standing, seen graph.Number, off bool) (string, *Problem) {
-	o := w.op.Orders
-	switch {
-	case seen.OnBusinessApp:
-		return "", metaWouldRefuse(graph.BusinessApp, "")
-	case o.Named != "":
-		return o.Named, nil
-	case off && o.Setting: // back from proving ownership, with the same PIN
-		return w.op.Version, nil
-	case off:
-		return standing.Pending(w.s.now()), nil
-	case standing.State.Doubted():
-		return "", versionNeeded(standing)
-	case standing.Current == "":
-		return "", conflict(codePINMissing, "The number has a PIN that Pinward does not hold, and Pinward does not guess.",
-			"If the number is still registered, run `pinward rotate REF`. If not, no API can rescue it. "+plan.ManagerSteps)
-	}
-	return standing.Current, nil
-}
-
-func versionNeeded(standing *plan.Standing) *Problem {
-	return conflict(codeVersionNeeded, "The PIN is "+string(standing.State)+" ("+standing.How+"), and Pinward does not guess.",
-		"Pick one version from `pinward pin versions REF` and run `pinward register REF --version VERSION`; two wrong ones stop further tries. "+
-			"If none can be right: "+plan.ManagerSteps)
-}
-
-func (st *step) armRegister() error {
-	standing, o := &st.n.Standing, st.op.Orders
-	if err := st.n.checkBudget(1, o.Force, st.now); err != nil {
-		return st.fail(problemOf(err))
-	}
-	switch {
-	case standing.Bars(st.op.Version, st.now):
-		return st.waitToSettle()
-	case o.Setting:
-		standing.Attempt(st.op.Version, st.now)
-	case o.Named != "":
-		standing.Suspect(st.op.Version)
-	case standing.State.Doubted(): // as of a moment ago
-		return st.fail(versionNeeded(standing))
-	}
-	what := "register"
-	if o.Force {
-		what = "register, forced past Pinward's margins"
-	}
-	st.op.Problem = nil
-	return st.spend(plan.Spend{Strike: true}, phaseRegister, what)
-}
-
-// notRegistered ends a register that Meta refused, or parks it for a person.
-func (st *step) notRegistered(kind graph.Kind, p *Problem, blame plan.Blame) error {
-	switch {
-	case kind == graph.OwnershipUnproved:
-		p.Detail += " The code goes to " + cmp.Or(st.n.CodeContact, "whoever answers "+st.n.DisplayPhoneNumber) + "."
-		return st.waitFor(waitingForCode, p)
-	case kind == graph.NeedsPerson:
-		return st.waitFor(waitingForPerson, p)
-	case blame == plan.ThePIN && st.op.Orders.Setting:
-		p.Detail = "Meta reports no PIN for the number, yet refused a new one. It is not sent again."
-		p.Remedy = "If the number is registered, `pinward rotate REF` sets one. If not: " + plan.ManagerSteps
-	case blame == plan.ThePIN && st.n.Serving == plan.Unregistered:
-		p.Remedy = "Do not guess; no API can rescue the number. " + plan.ManagerSteps
-	}
-	return st.fail(p)
-}
-
-// registered follows a /register that Meta took, once the status agrees.
-func (st *step) registered(seen graph.Number) error {
-	op := st.op
-	switch {
-	case seen.Unregistered():
-		return st.setback(&Problem{
-			Class: MetaFailed, Code: codeOutcomeUnknown,
-			Detail: "Meta took the registration, but the number still reads " + cmp.Or(seen.Status, "unregistered") + ".",
-			Remedy: "Do not register again yet. Run `pinward number check REF` in a few minutes.",
-		})
-	case op.Orders.Setting:
-		// /register may have passed without setting anything. Now that the
-		// number is registered, the PIN can be set for certain.
-		st.enter(phaseSet)
-		return nil
-	case op.Orders.HadPIN && seen.PINEnabled != nil && *seen.PINEnabled && op.Version == st.n.Standing.Current:
-		st.n.Standing.Accept(st.now)
-	}
-	if st.n.Standing.State.Doubted() || op.Version != st.n.Standing.Current {
-		return st.conclude("that does not prove which PIN Meta holds, so rotate it next")
-	}
-	return st.conclude("the PIN was not shown to anyone")
-}
-
-// conclude ends an operation, after the test message if one was asked for.
-func (st *step) conclude(detail string) error {
-	if st.op.Kind != kindRegister {
-		return st.succeed(detail)
-	}
-	detail = "Registered, and the number reads " + cmp.Or(st.n.MetaStatus, "no status") + "; " + detail
-	if st.op.Orders.TestTo == "" {
-		return st.succeed(detail)
-	}
-	st.op.Detail = detail
-	st.enter(phaseTest)
-	return nil
-}
-
-func (w *worker) sendTest() error {
-	config := w.s.config
-	id, err := w.meta.SendTemplate(w.ctx, w.n.PhoneNumberID, w.op.Orders.TestTo, config.TestTemplate, config.TestLanguage)
-	return w.hear(err, func(st *step) error {
-		if err == nil {
-			st.op.TestMessage = "accepted by Meta as " + id + ", which does not mean delivered"
-			return st.succeed(st.op.Detail)
-		}
-		p := problemOf(err)
-		st.op.TestMessage = "not accepted: " + p.Detail
-		if kindOf(err) == graph.NotRegistered {
-			st.n.Serving = plan.Unregistered
-			return st.fail(p)
-		}
-		st.op.Problem = p.about(st.n) // a matter of messaging; the number is registered
-		return st.succeed(st.op.Detail)
-	})
 }

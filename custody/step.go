@@ -157,7 +157,7 @@ func (st *step) fail(p *Problem) error {
 	if st.op.Kind == kindVerify {
 		st.op.Verdict = inconclusive
 	}
-	if st.op.InDoubt && st.n.Standing.State == plan.Uncertain {
+	if (st.op.InDoubt || st.op.Orders.Setting) && st.n.Standing.State == plan.Uncertain {
 		if err := st.alert(st.n, "pin.uncertain", st.op.ID, st.op.Problem.Error()); err != nil {
 			return err
 		}
