@@ -2,7 +2,6 @@ package api_test
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -15,14 +14,15 @@ import (
 )
 
 var (
-	everyone = slices.Sorted(maps.Keys(grants))
-	viewers  = []actor{owner, teammate, outsider, security, auditor, automation, admin}
-	readers  = []actor{security, auditor, admin}
-	admins   = []actor{admin}
+	everyone  = slices.Sorted(maps.Keys(grants))
+	viewers   = []actor{owner, teammate, outsider, security, auditor, automation, admin}
+	withARole = viewers[1:]
+	readers   = []actor{security, auditor, admin}
+	admins    = []actor{admin}
 )
 
 // access says who may call each route. Everyone else is denied. A route may
-// have several rows, and fill says what the names in braces stand for.
+// have several rows, and stage says what the names in braces stand for.
 var access = []struct {
 	route, body string
 	allowed     []actor
@@ -51,34 +51,29 @@ var access = []struct {
 	{"GET /v1/audit", "", readers},
 	{"GET /v1/audit/export", "", readers},
 	{"GET /v1/audit/key", "", everyone},
+	{"POST /v1/numbers/{ref}/register", because, []actor{owner, teammate}},
+	{"POST /v1/numbers/{ref}/register", `{"reason":"outage","force":true}`, []actor{owner}},
+	{"POST /v1/numbers/{ref}/deregister", `{"reason":"a move","confirm":true}`, []actor{owner}},
+	{"POST /v1/numbers/{ref}/code", `{}`, []actor{owner, teammate}},
+	{"POST /v1/numbers/{ref}/code/verify", `{"code":"{code}"}`, []actor{owner, teammate}},
+	{"POST /v1/numbers/{ref}/explain", `{"error":"131031"}`, viewers},
+	{"GET /v1/numbers/{ref}/check", "", viewers},
+	{"GET /v1/numbers/{ref}/sending", "", viewers},
+	{"GET /v1/wabas/{id}/check", "", viewers},
+	{"GET /v1/alerts", "", withARole},
+	{"GET /v1/alerts/key", "", admins},
 }
 
 // public are the routes that answer without a token.
 var public = []string{"GET /healthz", "GET /readyz", "GET /metrics", "GET /openapi.yaml"}
 
-var placeholder = regexp.MustCompile(`(operations/)?\{\w+\}`)
-
-// fill replaces each placeholder with a thing made for this one request.
-func (s site) fill(text string) string {
-	return placeholder.ReplaceAllStringFunc(text, func(name string) string {
-		switch name {
-		case "{name}":
-			return "main"
-		case "{meta}":
-			return s.atMeta()
-		case "{ref}":
-			return s.enrol().ID
-		case "operations/{id}":
-			return "operations/" + s.stall().ID
-		}
-		s.t.Fatalf("fill does not know %s", name)
-		return ""
-	})
-}
+// webhooks have no token either: they prove in their own way that Meta sent them.
+var webhooks = []string{"GET /webhooks/meta/{name}", "POST /webhooks/meta/{name}"}
 
 func TestAccessTableCoversTheSpec(t *testing.T) {
 	t.Parallel()
-	listed := slices.Clone(public)
+	tokenless := slices.Concat(public, webhooks)
+	listed := slices.Clone(tokenless)
 	for _, row := range access {
 		listed = append(listed, row.route)
 	}
@@ -86,7 +81,7 @@ func TestAccessTableCoversTheSpec(t *testing.T) {
 		if !slices.Contains(listed, route) {
 			t.Errorf("%s is in openapi.yaml and not in the access table", route)
 		}
-		if open := operation.Security != nil && len(*operation.Security) == 0; open != slices.Contains(public, route) {
+		if open := operation.Security != nil && len(*operation.Security) == 0; open != slices.Contains(tokenless, route) {
 			t.Errorf("openapi.yaml and the list of public routes disagree about %s", route)
 		}
 	}
@@ -98,11 +93,14 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 			t.Run(row.route, func(t *testing.T) {
 				s := s.in(t)
 				// A refusal changes nothing, so all of them can share one target.
-				line, body := s.fill(row.route), s.fill(row.body)
+				line, body := s.stage(row.route, row.body)
 				for _, who := range everyone {
 					if !slices.Contains(row.allowed, who) {
 						s.checkDenied(who, s.do(who, line, body))
-					} else if r := s.do(who, s.fill(row.route), s.fill(row.body), "Prefer", "wait=30"); r.status >= 300 {
+						continue
+					}
+					line, body := s.stage(row.route, row.body)
+					if r := s.do(who, line, body, "Prefer", "wait=30"); r.status >= 300 {
 						t.Error(r)
 					}
 				}
@@ -124,7 +122,10 @@ func TestOnlyPublicRoutesAnswerWithoutAToken(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, s site) {
 		unlisted := []string{"GET /", "GET /v1/numbers/", "DELETE /v1/numbers/1", "POST /healthz", "GET /debug/pprof/"}
 		for _, route := range slices.AppendSeq(unlisted, maps.Keys(theContract().routes)) {
-			r := s.do(stranger, placeholder.ReplaceAllString(route, "${1}1"), "")
+			if slices.Contains(webhooks, route) {
+				continue
+			}
+			r := s.do(stranger, placeholder.ReplaceAllString(route, "1"), "")
 			if slices.Contains(public, route) {
 				r.is(200)
 			} else if r.refuses(401, "unauthenticated", "").header.Get("WWW-Authenticate") != "Bearer" {

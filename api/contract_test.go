@@ -74,6 +74,9 @@ func (c contract) check(request *http.Request, status int, contentType string, b
 	if want == nil {
 		return fmt.Errorf("the status %d is not listed", status)
 	}
+	if len(want.Value.Content) == 0 && len(body) == 0 {
+		return nil
+	}
 	media := want.Value.Content.Get(contentType)
 	if media == nil {
 		return fmt.Errorf("the content type %q is not listed", contentType)

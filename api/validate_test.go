@@ -48,7 +48,7 @@ func TestMalformedPINsAreRefusedAndNotEchoed(t *testing.T) {
 				s.do(owner, "POST /v1/numbers/"+n.ID+"/pin", `{"reason":"a test","pin":`+pin+`}`),
 			} {
 				p := as[custody.Problem](r.refuses(400, "invalid_request", "pin"))
-				if p.Detail != "pin must be exactly six digits in a string." || strings.ContainsAny(p.Remedy, "7٧７") {
+				if p.Detail != "pin must be exactly six digits in a string; the code that Meta sends by SMS or call is not the PIN, and goes to `pinward code enter`." || strings.ContainsAny(p.Remedy, "7٧７") {
 					t.Errorf("the PIN %s: %s", pin, r)
 				}
 			}
