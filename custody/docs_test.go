@@ -1,0 +1,51 @@
+package custody
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+var update = flag.Bool("update", false, "rewrite the table in docs/meta-errors.md")
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestDocsListMetasErrorsAsExplainDoes(t *testing.T) {
+	const path, heading = "../docs/meta-errors.md", "| Meta's code | Problem `code` | Meaning | Retry | Next step |\n|---|---|---|---|---|\n"
+	page := readFile(t, path)
+	want, _, _ := strings.Cut(page, heading)
+	want += heading
+	for _, e := range Explanations() {
+		want += fmt.Sprintf("| %s | `%s` | %s | %s | %s |\n", e.MetaCode, e.Code, e.Meaning, strings.ReplaceAll(e.Retry, "_", " "), e.Remedy)
+	}
+	if *update {
+		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if page != want {
+		t.Errorf("%s is out of date: run go test ./custody -run %s -update", path, t.Name())
+	}
+}
+
+func TestDocsListEveryProblemCode(t *testing.T) {
+	page := readFile(t, "../docs/api.md")
+	declared := regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(readFile(t, "problem.go"), -1)
+	if len(declared) == 0 {
+		t.Fatal("problem.go declares no code")
+	}
+	for _, code := range declared {
+		if !strings.Contains(page, "`"+code[1]+"`") {
+			t.Errorf("docs/api.md lacks the code %s", code[1])
+		}
+	}
+}
