@@ -25,18 +25,20 @@ func (s *session) refOf(n client.Number) string {
 func (s *session) nextStep(n client.Number) string {
 	ref := s.refOf(n)
 	switch {
+	case n.OutstandingCode.Method != "":
+		return s.advise("asks for the code", "code", "enter", ref)
 	case n.OpenOperation != "":
 		return s.advise("an operation is under way", "operation", "show", n.OpenOperation, "--wait")
+	case n.Serving == client.ServingUnregistered && n.Connection != "":
+		return s.wayBack(n)
+	case n.Serving == client.ServingBlocked && n.Connection != "":
+		return s.advise("says what stops its messages", "number", "check", ref)
 	case n.PINState == client.PINStateConfirmed, n.PINState == client.PINStateAccepted:
 		return ""
 	case n.Connection == "" && n.PINState == client.PINStateUnverified:
 		return ""
 	case n.Connection == "":
 		return s.advise("once the number's provider has given you its PIN", "pin", "record", ref)
-	case n.Serving == client.ServingUnregistered && n.Version == "":
-		return s.advise("if anyone knows the PIN; Meta sets a new one only on a registered number", "pin", "record", ref)
-	case n.Serving == client.ServingUnregistered:
-		return s.advise("the PIN is needed to register the number again", "reveal", ref)
 	}
 	switch n.PINState {
 	case client.PINStateUnverified:
@@ -53,12 +55,31 @@ func (s *session) nextStep(n client.Number) string {
 	return ""
 }
 
+// wayBack is the next step for an unregistered number. It suggests no register
+// that Pinward would refuse.
+func (s *session) wayBack(n client.Number) string {
+	ref := s.refOf(n)
+	switch {
+	case slices.ContainsFunc(n.Notices, func(notice client.Notice) bool { return notice.Kind == client.NoticeKindBusinessApp }):
+		return s.advise("a number on the Business app cannot be registered", "number", "check", ref, "--migration")
+	case n.PINState == client.PINStateMissing:
+		return s.advise(`if anyone knows the PIN; if not, "number check" gives the steps in WhatsApp Manager`, "pin", "record", ref)
+	case n.PINState == client.PINStateMismatch, n.PINState == client.PINStateUncertain:
+		return s.advise("the PIN is in doubt, and Pinward does not guess", "number", "check", ref)
+	case !n.Budget.HoldUntil.IsZero():
+		return s.advise("once the hold ends, at "+soon(n.Budget.HoldUntil), "register", ref)
+	case n.Budget.Left == 0:
+		return s.advise("once a call comes free, at "+soon(n.Budget.NextRefill)+"; before then the owner can add --force", "register", ref)
+	}
+	return s.advise("brings the number back; nobody sees the PIN", "register", ref)
+}
+
 // nextAfter is nextStep, except that it does not suggest what op has just
 // shown to be of no use.
 func (s *session) nextAfter(op client.Operation, n client.Number) string {
 	switch {
 	case n.OpenOperation != "", n.Serving == client.ServingUnregistered:
-	case op.Kind == client.OperationKindRotate && op.Verdict == client.VerdictNoPIN:
+	case op.Kind != client.OperationKindVerify && op.Verdict == client.VerdictNoPIN:
 		return "look at two-step verification in WhatsApp Manager: Meta may have retired the PIN for this number"
 	case op.Kind == client.OperationKindRotate && op.State == client.OperationStateSucceeded:
 		return s.advise("only when someone needs the new PIN", "reveal", s.refOf(n))

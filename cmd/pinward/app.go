@@ -46,6 +46,7 @@ REF is a phone number as +16502530000, Meta's id for it, or Pinward's.`,
 		root.AddCommand(commands...)
 	}
 	section("PINs", a.revealCommand(), a.rotateCommand(), a.verifyCommand(), a.pinCommand())
+	section("Outages", a.registerCommand(), a.codeCommand(), a.explainCommand(), a.deregisterCommand(), a.alertCommand())
 	section("Custody", a.numberCommand(), a.connectionCommand(), a.operationCommand(), a.auditCommand(), a.whoamiCommand())
 	section("Server", a.demoCommand(), a.serveCommand(), a.tokenCommand(), a.vaultCommand())
 	root.AddCommand(a.versionCommand())

@@ -14,11 +14,7 @@ func (a *app) auditCommand() *cobra.Command {
 		a.auditList(),
 		a.clientCommand("export", "Write the whole log, under a signed checkpoint, to standard output", (*session).exportAudit),
 		a.clientCommand("key", "Print the public key that checks exports", func(s *session) error {
-			r := read[client.Key](s.api.GetAuditKeyWithResponse(s.ctx))
-			if r.err != nil || s.json {
-				return r.show(s, nil)
-			}
-			return s.term.Line(r.value.Key)
+			return s.showKey(read[client.Key](s.api.GetAuditKeyWithResponse(s.ctx)))
 		}),
 		a.auditVerify(),
 	)

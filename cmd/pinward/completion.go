@@ -23,7 +23,7 @@ type suggester func(s *session, typed string) []suggestion
 // completeArgument completes an argument by its name in the command's Use line.
 func (a *app) completeArgument(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	if names := placeholders(cmd); len(args) < len(names) {
-		switch names[len(args)] {
+		switch strings.Trim(names[len(args)], "[]") {
 		case "FILE":
 			return nil, cobra.ShellCompDirectiveDefault
 		case "REF":

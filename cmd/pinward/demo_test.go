@@ -50,16 +50,6 @@ func followDemo(t *testing.T, path, store string) {
 	paste := func(command string) *process {
 		return spawn(t, nil, "", "/bin/sh", "-ec", strings.Join(append(lines("export"), command), "\n"))
 	}
-	var transcript string
-	for _, command := range lines(binary) {
-		transcript += paste(command).exits(exitDone)
-	}
-	for _, want := range []string{demoUnenrolled.PIN, "confirmed", "number.enrol", "pin.reveal", "pin.rotate", "pin.verify"} {
-		if !strings.Contains(transcript, want) {
-			t.Errorf("no %q in what the commands printed:\n%s", want, transcript)
-		}
-	}
-
 	for phone, want := range map[string]struct {
 		verdict client.Verdict
 		exit    exitCode
@@ -76,6 +66,17 @@ func followDemo(t *testing.T, path, store string) {
 			t.Errorf("%s: want %s, got %s", phone, want.verdict, out)
 		}
 	}
+
+	var transcript string
+	for _, command := range lines(binary) {
+		transcript += paste(command).exits(exitDone)
+	}
+	for _, want := range []string{demoUnenrolled.PIN, "confirmed", "number.enrol", "pin.reveal", "pin.rotate", "pin.verify", "Registered, and the number reads CONNECTED"} {
+		if !strings.Contains(transcript, want) {
+			t.Errorf("no %q in what the commands printed:\n%s", want, transcript)
+		}
+	}
+
 	paste("PINWARD_TOKEN=$ENGINEER_TOKEN " + binary + " reveal --reason test +16502530000").exits(exitDone)
 	paste("PINWARD_TOKEN=$ENGINEER_TOKEN " + binary + " reveal --reason test +61255500193").exits(exitDenied)
 

@@ -43,13 +43,14 @@ var (
 		sandbox.Number{ID: "100000000000002", DisplayPhoneNumber: "+1 202-555-0142", VerifiedName: "Example Support", PIN: "730164"},
 		"518306", demoTeam, "wrong PIN: someone changed it at Meta, and nobody has noticed yet",
 	}
+	demoUnregistered = demoNumber{
+		sandbox.Number{ID: "100000000000004", DisplayPhoneNumber: "+1 202-555-0177", VerifiedName: "Example Alerts", PIN: "863052", Unregistered: true},
+		"863052", demoTeam, "unregistered: no messages flow, and the PIN is the way back",
+	}
 	demoEnrolled = []demoNumber{demoHealthy, demoWrongPIN, {
 		sandbox.Number{ID: "100000000000003", DisplayPhoneNumber: "+44 20 7946 0018", VerifiedName: "Example UK", PIN: "296485"},
 		"", "sales", "missing PIN: Meta has one, and nobody wrote it down",
-	}, {
-		sandbox.Number{ID: "100000000000004", DisplayPhoneNumber: "+1 202-555-0177", VerifiedName: "Example Alerts", PIN: "863052", Unregistered: true},
-		"863052", demoTeam, "unregistered: no messages flow, and the PIN is the way back",
-	}, {
+	}, demoUnregistered, {
 		sandbox.Number{ID: "100000000000005", DisplayPhoneNumber: "+61 2 5550 0193", VerifiedName: "Example Australia", Behavior: sandbox.Retired},
 		"407731", "sales", "PIN retired: Meta no longer keeps one for this number",
 	}}
@@ -138,7 +139,7 @@ Ctrl-C ends the demo and removes its data.
 }
 
 func (d *demo) commands() []string {
-	ref := e164(demoUnenrolled.DisplayPhoneNumber)
+	ref, broken := e164(demoUnenrolled.DisplayPhoneNumber), e164(demoUnregistered.meta.DisplayPhoneNumber)
 	return []string{
 		d.commandLine("number", "list"),
 		d.commandLine("number", "enrol", "--connection", demoConnection, "--phone-number-id", demoUnenrolled.ID, "--owner", demoAdmin, "--with-pin") +
@@ -147,5 +148,7 @@ func (d *demo) commands() []string {
 		d.commandLine("rotate", ref, "--reason", "I have seen the PIN"),
 		d.commandLine("verify", ref, "--reason", "check the new PIN"),
 		d.commandLine("audit", "list", "--number", ref),
+		d.commandLine("explain", "131045", broken),
+		d.commandLine("register", broken, "--reason", "error 131045"),
 	}
 }

@@ -31,6 +31,14 @@ const (
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
+// attentionIf ends a command that has printed its result, unless err says that it could not.
+func attentionIf(needed bool, err error) error {
+	if err == nil && needed {
+		return exitAttention
+	}
+	return err
+}
+
 func exitForStatus(status int) exitCode {
 	switch status {
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity:
@@ -77,10 +85,14 @@ func (a *app) report(cmd *cobra.Command, err error) exitCode {
 	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON && f.reply != nil {
 		_ = writeJSON(a.term.Out, f.reply)
 	}
+	a.alert(f)
+	return f.exit
+}
+
+func (a *app) alert(f *failure) {
 	card := terminal.Card{Title: "Error: " + f.problem.Detail}
 	addProblem(&card, f.problem)
 	a.term.Alert(card)
-	return f.exit
 }
 
 func (a *app) asFailure(cmd *cobra.Command, err error) *failure {

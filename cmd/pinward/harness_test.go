@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -235,6 +236,10 @@ func (s *site) feed(stdin string, args ...string) *process {
 func (s *site) pinAtMeta() string {
 	n, _ := s.meta.Number(shopID)
 	return n.PIN
+}
+
+func (s *site) callsTo(kind sandbox.Kind) []sandbox.Call {
+	return slices.DeleteFunc(s.meta.Calls(), func(c sandbox.Call) bool { return c.Kind != kind })
 }
 
 // ask runs a command that must succeed, and decodes its JSON.

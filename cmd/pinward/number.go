@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -12,15 +13,19 @@ import (
 )
 
 func (a *app) numberCommand() *cobra.Command {
-	return group("number", "Enrol, find and edit numbers",
+	return group("number", "Enrol, find, edit and check numbers",
 		a.numberEnrol(),
 		a.clientCommand("show REF", "Show a number, never its PIN", func(s *session) error {
 			return read[client.Number](s.api.GetNumberWithResponse(s.ctx, s.args[0])).show(s, s.numberCard)
 		}),
 		a.numberList(),
 		a.numberEdit(),
+		a.numberCheck(),
+		a.numberSending(),
 	)
 }
+
+const codeContactUsage = "`who` can receive its SMS or call, and how to reach them"
 
 func (a *app) numberEnrol() *cobra.Command {
 	var (
@@ -46,6 +51,7 @@ func (a *app) numberEnrol() *cobra.Command {
 	f.StringVar(&body.WABAID, "waba-id", "", "Meta's id of its account")
 	f.StringVar(&body.DisplayPhoneNumber, "phone", "", "the phone number, with its country code")
 	f.StringVar(&body.Team, "team", "", "the team whose engineers may reveal its PIN")
+	f.StringVar(&body.CodeContact, "code-contact", "", codeContactUsage)
 	f.BoolVar(&withPIN, "with-pin", false, "read its present PIN from a hidden prompt or standard input")
 	completeFlag(cmd, "connection", a.completeWith(connectionNames))
 	return cmd
@@ -83,8 +89,8 @@ func (a *app) numberList() *cobra.Command {
 func (a *app) numberEdit() *cobra.Command {
 	var body client.EditRequest
 	cmd := a.clientCommand("edit REF", "Edit a number; an empty value clears", func(s *session) error {
-		if cmp.Or(body.Team, body.DisplayPhoneNumber, body.Connection, body.PhoneNumberID, body.WABAID) == nil {
-			return usageErrorf("nothing to change: give --team, --phone, --connection, --phone-number-id or --waba-id")
+		if cmp.Or(body.Team, body.CodeContact, body.DisplayPhoneNumber, body.Connection, body.PhoneNumberID, body.WABAID) == nil {
+			return usageErrorf("nothing to change: give --team, --code-contact, --phone, --connection, --phone-number-id or --waba-id")
 		}
 		if body.BreakGlass {
 			if err := s.askReason(&body.Reason); err != nil {
@@ -94,6 +100,7 @@ func (a *app) numberEdit() *cobra.Command {
 		return read[client.Number](s.api.EditNumberWithResponse(s.ctx, s.args[0], body)).show(s, s.numberCard)
 	})
 	optionalFlag(cmd, &body.Team, "team", "the `team` whose engineers may reveal its PIN")
+	optionalFlag(cmd, &body.CodeContact, "code-contact", codeContactUsage)
 	optionalFlag(cmd, &body.DisplayPhoneNumber, "phone", "the phone `number`, with its country code")
 	optionalFlag(cmd, &body.Connection, "connection", "the `name` of the connection that reaches it (admins only)")
 	optionalFlag(cmd, &body.PhoneNumberID, "phone-number-id", "Meta's `id` of the number (admins only)")
@@ -151,11 +158,39 @@ func addStanding(card *terminal.Card, n client.Number) {
 	card.AddText("Messages", servingText(n.Serving))
 }
 
+// addBudget adds what is left of the calls to /register and /deregister.
+func addBudget(card *terminal.Card, n client.Number) {
+	if n.Connection == "" {
+		return
+	}
+	b := n.Budget
+	text := terminal.Text{Value: fmt.Sprintf("%d of %d left", b.Left, b.Limit)}
+	switch {
+	case !b.HoldUntil.IsZero():
+		text.Value, text.Tone = text.Value+"; on hold until "+aside(soon(b.HoldUntil), b.HoldCause), terminal.Bad
+	case b.Left == 0:
+		text.Value, text.Tone = text.Value+"; the next comes free at "+soon(b.NextRefill), terminal.Bad
+	}
+	card.AddText("Budget", text)
+	if b.Strikes > 0 {
+		card.AddText("Strikes", terminal.Text{
+			Value: count(int64(b.Strikes), "PIN sent in the last 72 hours was", "PINs sent in the last 72 hours were") + " or may have been wrong",
+			Tone:  terminal.Caution,
+		})
+	}
+}
+
 func (s *session) numberCard(n client.Number) terminal.Card {
 	card := terminal.Card{Title: numberTitle(n)}
 	addStanding(&card, n)
 	card.Add("Since", aside(clock(n.PINStateSince), prefixed("Meta last asked ", clock(n.MetaCheckedAt))))
+	addBudget(&card, n)
+	for _, notice := range n.Notices {
+		card.AddText("Notice", terminal.Text{Value: aside(join(": ", string(notice.Kind), notice.Detail), "since "+clock(notice.Since)), Tone: terminal.Caution})
+	}
+	card.Add("Code", outstanding(n.OutstandingCode))
 	card.Add("Owner", aside(n.Owner, prefixed("team ", n.Team)))
+	card.Add("Contact", n.CodeContact)
 	card.Add("Known by", knownBy(n.KnownBy, n.KnownOutside))
 	card.Add("Meta", join(", ", prefixed("id ", n.PhoneNumberID), prefixed("account ", n.WABAID), n.MetaStatus,
 		cmp.Or(prefixed("connection ", n.Connection), "no connection: a provider runs it")))

@@ -19,7 +19,7 @@ func (a *app) operationShow() *cobra.Command {
 		w    waiter
 	)
 	cmd := a.clientCommand("show OPERATION", "Show an operation", func(s *session) error {
-		r := read[client.Operation](s.api.GetOperationWithResponse(s.ctx, s.args[0], nil))
+		r := s.operation(s.args[0])
 		if wait && r.err == nil {
 			return w.begin(s).finish(r)
 		}
@@ -62,6 +62,10 @@ func (a *app) operationCancel() *cobra.Command {
 	return cmd
 }
 
+func (s *session) operation(id string) reply[client.Operation] {
+	return read[client.Operation](s.api.GetOperationWithResponse(s.ctx, id, nil))
+}
+
 func (s *session) operations(params client.ListOperationsParams, sp span) list[client.Operation] {
 	return readList[client.Operation](sp, func(limit int, cursor string) (response, error) {
 		params.Limit, params.Cursor = limit, cursor
@@ -73,6 +77,12 @@ func kindOf(op client.Operation) string { return aside(string(op.Kind), string(o
 
 func isOpen(op client.Operation) bool {
 	return op.State == client.OperationStateRunning || op.State == client.OperationStateWaiting
+}
+
+// isRegistration reports whether op is about the number's registration, so
+// that the PIN's state is no measure of its success.
+func isRegistration(op client.Operation) bool {
+	return op.Kind == client.OperationKindRegister || op.Kind == client.OperationKindDeregister
 }
 
 // waitingFor says what holds an operation up, and until when.
@@ -104,10 +114,19 @@ func (s *session) cardOf(op client.Operation, record func(*terminal.Card)) termi
 	if found {
 		addStanding(&card, n)
 	}
+	if isRegistration(op) {
+		addBudget(&card, n)
+	}
+	card.Add("Test", op.TestMessage)
 	card.AddText("Probe", terminal.Text{Value: prefixed("skipped: ", op.Skipped), Tone: terminal.Caution})
 	card.Add("Reply", prefixed("Meta also said ", op.MetaReply))
 	problem := op.Problem
 	switch {
+	case needsCode(op):
+		s.addCodeSteps(&card, n)
+		return card
+	case op.State == client.OperationStateWaiting && op.WaitingFor == client.OperationWaitingForPerson:
+		// The problem's own remedy says who must do what.
 	case isOpen(op):
 		problem.Remedy = s.advise("the server goes on with it meanwhile", "operation", "show", op.ID, "--wait")
 	case found && (problem.Remedy == "" || op.Verdict == client.VerdictMismatch && n.Serving == client.ServingFlowing):
@@ -127,6 +146,8 @@ func addProgress(card *terminal.Card, op client.Operation, n client.Number) {
 		card.AddText("Waiting", terminal.Text{Value: waitingFor(op), Tone: terminal.Caution})
 	case op.State != client.OperationStateSucceeded:
 		card.AddText("Result", terminal.Text{Value: join(": ", string(op.State), detail), Tone: terminal.Bad})
+	case isRegistration(op):
+		card.AddText("Result", terminal.Text{Value: op.Detail, Tone: terminal.Good})
 	case string(op.Verdict) != string(n.PINState):
 		card.Add("Result", join(": ", string(op.Verdict), detail))
 	case detail != n.PINEvidence:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pinward/pinward/cmd/internal/client"
 	"github.com/pinward/pinward/cmd/internal/terminal"
 )
 
@@ -49,6 +50,14 @@ func (r reply[T]) show(s *session, card func(T) terminal.Card) error {
 		return writeJSON(s.term.Out, r.raw)
 	}
 	return s.term.Card(card(r.value))
+}
+
+// showKey prints a key alone on its line, for a script to capture.
+func (s *session) showKey(r reply[client.Key]) error {
+	if r.err != nil || s.json {
+		return r.show(s, nil)
+	}
+	return s.term.Line(r.value.Key)
 }
 
 func writeJSON(w io.Writer, raw []byte) error {

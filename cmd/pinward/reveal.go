@@ -32,7 +32,7 @@ func (s *session) revealCard(r client.Revealed) terminal.Card {
 	card.Add("", when(len(r.Candidates) > 0, "Meta may hold any PIN shown here. Do not try them in turn: a few wrong tries lock the number"))
 	card.AddText("State", pinText(r.PINState, when(n.PINState == r.PINState, n.PINEvidence)))
 	card.Add("Audit", fmt.Sprintf("entry %d records that you saw this", r.AuditSeq))
-	if found && n.Serving != client.ServingUnregistered {
+	if found {
 		card.Add("Next", s.nextStep(n))
 	}
 	return card

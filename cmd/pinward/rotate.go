@@ -7,9 +7,9 @@ import (
 )
 
 func (a *app) rotateCommand() *cobra.Command {
-	cmd := a.startCommand("rotate REF", "Set a new random PIN at Meta", func(s *session, key, reason string) (response, error) {
+	cmd := a.startCommand("rotate REF", "Set a new random PIN at Meta", starter{start: func(s *session, key, reason string) (response, error) {
 		return s.api.RotatePINWithResponse(s.ctx, s.args[0], &client.RotatePINParams{IdempotencyKey: key}, client.ReasonRequest{Reason: reason})
-	})
+	}})
 	cmd.Long = cmd.Short + `.
 
 The number must be registered; its old PIN is not needed. The new PIN is stored

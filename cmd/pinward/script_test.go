@@ -31,6 +31,8 @@ import (
 //	capture NAME REGEXP        set a variable to the first group that matches stdout
 //	rewrite FILE REGEXP TEXT   replace each match in a file
 //	meta number|token|fault JSON, meta heal, meta holds ID PIN
+//	meta texts ID CODE         make CODE the verification code that the number gets from now on
+//	meta got KIND N            require that many calls of a kind so far
 //	vault                      start a Vault; set VAULT_ADDR, and VAULT_TOKEN to its root token
 //	vault login POLICY         set VAULT_TOKEN to a token with that policy alone
 //	vault seal|unseal
@@ -128,6 +130,14 @@ func (s *script) steerMeta(ts *testscript.TestScript, args []string) {
 		s.meta.Inject(decode[sandbox.Fault](ts, args[1]))
 	case "heal":
 		s.meta.ClearFaults()
+	case "texts":
+		s.meta.Watch(sandbox.Hook{Kind: sandbox.RequestCode, Number: args[1], After: func(sandbox.Call) {
+			s.meta.Update(args[1], func(n *sandbox.Number) { n.Code = args[2] })
+		}})
+	case "got":
+		if got := len(s.callsTo(sandbox.Kind(args[1]))); strconv.Itoa(got) != args[2] {
+			ts.Fatalf("Meta got %d", got)
+		}
 	case "holds":
 		if n, _ := s.meta.Number(args[1]); n.PIN != args[2] {
 			ts.Fatalf("Meta holds %q", n.PIN)

@@ -48,6 +48,9 @@ With --secret-store vault it reads VAULT_ADDR and VAULT_TOKEN.`,
 	f.DurationVar(&config.GraphTimeout, "graph-timeout", time.Minute, "how long to wait for Meta's answer")
 	f.IntVar(&config.GraphConcurrency, "graph-concurrency", 32, "the most calls to Meta at once")
 	f.DurationVar(&config.SettleTime, "settle-time", 10*time.Minute, "how long an unanswered request to Meta may still land")
+	f.StringVar(&config.AlertURL, "alert-url", "", "the `URL` that receives alerts; Slack's is a secret, and belongs in PINWARD_ALERT_URL")
+	f.StringVar(&config.TestTemplate, "test-template", "hello_world", "the `TEMPLATE` that register --test-to sends")
+	f.StringVar(&config.TestLanguage, "test-language", "en_US", "the `LANGUAGE` of that template")
 	f.StringSliceVar(&policyFiles, "policy", nil, "a `FILE` of Cedar policies to add to the default ones; repeatable")
 	a.readFromEnvironment(cmd)
 	return cmd

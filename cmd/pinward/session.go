@@ -24,10 +24,12 @@ type session struct {
 	api  *client.ClientWithResponses
 	args []string
 	json bool
+	// metaToken stands in for the connection's, if the person gave one.
+	metaToken string
 }
 
 // clientCommand makes a command that talks to the server and takes --json.
-// The words of use after the first name its arguments.
+// The words of use after the first name its arguments; one in brackets is optional.
 func (a *app) clientCommand(use, short string, run func(*session) error) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short}
 	asJSON := cmd.Flags().Bool("json", false, "print the server's JSON")

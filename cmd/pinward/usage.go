@@ -59,8 +59,11 @@ func checkInvocation(cmd *cobra.Command, args []string) error {
 	if len(args) > len(names) {
 		return usageErrorf("too many arguments; %s", secretAdvice)
 	}
-	for i, name := range names {
+	for i, word := range names {
+		name := strings.Trim(word, "[]")
+		optional := name != word
 		switch {
+		case i >= len(args) && optional:
 		case i >= len(args), strings.Trim(args[i], ". ") == "":
 			return usageErrorf("%s is missing", name)
 		case tokenShaped.MatchString(args[i]):

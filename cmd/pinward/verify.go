@@ -8,9 +8,9 @@ import (
 
 func (a *app) verifyCommand() *cobra.Command {
 	method := client.MethodProbe
-	cmd := a.startCommand("verify REF", "Gather evidence about the stored PIN", func(s *session, key, reason string) (response, error) {
+	cmd := a.startCommand("verify REF", "Gather evidence about the stored PIN", starter{start: func(s *session, key, reason string) (response, error) {
 		return s.api.VerifyPINWithResponse(s.ctx, s.args[0], &client.VerifyPINParams{IdempotencyKey: key}, client.VerifyRequest{Reason: reason, Method: method})
-	})
+	}})
 	cmd.Long = cmd.Short + `.
 
   inspect  only reads, and does not test the digits

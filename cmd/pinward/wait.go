@@ -23,8 +23,15 @@ const (
 // same idempotency key.
 type startFunc func(s *session, key, reason string) (response, error)
 
+// starter is what sets one kind of operation apart.
+type starter struct {
+	// prepare, if set, asks the person for whatever else start needs.
+	prepare func(*session) error
+	start   startFunc
+}
+
 // startCommand makes a command that starts an operation and waits for it.
-func (a *app) startCommand(use, short string, start startFunc) *cobra.Command {
+func (a *app) startCommand(use, short string, kind starter) *cobra.Command {
 	var (
 		reason string
 		noWait bool
@@ -34,12 +41,17 @@ func (a *app) startCommand(use, short string, start startFunc) *cobra.Command {
 		if err := s.askReason(&reason); err != nil {
 			return err
 		}
-		r := w.begin(s).start(start, reason)
+		if kind.prepare != nil {
+			if err := kind.prepare(s); err != nil {
+				return err
+			}
+		}
+		r := w.begin(s).start(kind.start, reason)
 		if noWait || r.err != nil {
 			return r.show(s, s.outcomeCard)
 		}
 		s.term.Note(fmt.Sprintf("Started %s as operation %s", r.value.Kind, r.value.ID))
-		return w.finish(r)
+		return w.attend(r)
 	})
 	reasonFlag(cmd, &reason)
 	cmd.Flags().BoolVar(&noWait, "no-wait", false, "return as soon as the server has taken the work on")
@@ -119,7 +131,7 @@ func (w *waiter) follow(last reply[client.Operation]) reply[client.Operation] {
 }
 
 func (w *waiter) worthWaiting(op client.Operation) bool {
-	if op.State == client.OperationStateWaiting && (op.DueAt.IsZero() || op.DueAt.After(w.deadline)) {
+	if needsCode(op) || op.State == client.OperationStateWaiting && (op.DueAt.IsZero() || op.DueAt.After(w.deadline)) {
 		return false
 	}
 	return isOpen(op) && w.ctx.Err() == nil && time.Now().Before(w.deadline)
@@ -169,7 +181,7 @@ func exitForOperation(op client.Operation) exitCode {
 		return exitWaiting
 	case op.State != client.OperationStateSucceeded:
 		return exitFailed
-	case op.Verdict == client.VerdictConfirmed, op.Verdict == client.VerdictAccepted:
+	case isRegistration(op), op.Verdict == client.VerdictConfirmed, op.Verdict == client.VerdictAccepted:
 		return exitDone
 	case op.Verdict == client.VerdictUnverified && op.Skipped == "", op.Verdict == "":
 		return exitDone

@@ -39,6 +39,12 @@ func count(n int64, one, many string) string {
 
 func clock(t time.Time) string { return when(!t.IsZero(), t.UTC().Format("2006-01-02 15:04:05 MST")) }
 
+// soon is a time to come, without its date if that is today's.
+func soon(t time.Time) string {
+	day := t.UTC().Format(time.DateOnly)
+	return join(" ", when(day != time.Now().UTC().Format(time.DateOnly), day), t.UTC().Format("15:04 MST"))
+}
+
 func digits(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r < '0' || r > '9' {

@@ -12,10 +12,16 @@ import (
 	"golang.org/x/term"
 )
 
-const maxAnswer = 8 << 10
+const (
+	maxAnswer = 8 << 10
+	maxPaste  = 64 << 10
+)
 
 // ErrTooLong refuses an answer of more than 8 KiB.
 var ErrTooLong = errors.New("the line is longer than 8 KiB")
+
+// ErrPasteTooLong refuses a paste of more than 64 KiB.
+var ErrPasteTooLong = errors.New("the text is longer than 64 KiB")
 
 // Interactive reports whether there is a person to ask.
 func (t *Terminal) Interactive() bool {
@@ -45,6 +51,20 @@ func (t *Terminal) Secret(ctx context.Context, question string) (string, error) 
 	fmt.Fprintf(t.Err, "%s (hidden): ", question)
 	defer fmt.Fprintln(t.Err)
 	return await(ctx, func() ([]byte, error) { return term.ReadPassword(fd) })
+}
+
+// Paste returns all of In, after inviting a person to paste it.
+func (t *Terminal) Paste(ctx context.Context, invitation string) (string, error) {
+	if t.Interactive() {
+		t.Note(invitation + ", then press Enter and Ctrl-D:")
+	}
+	return await(ctx, func() ([]byte, error) {
+		text, err := io.ReadAll(io.LimitReader(t.In, maxPaste+1))
+		if len(text) > maxPaste {
+			return nil, ErrPasteTooLong
+		}
+		return text, err
+	})
 }
 
 func (t *Terminal) readLine() ([]byte, error) {
