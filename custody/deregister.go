@@ -30,10 +30,15 @@ func (s *Service) Deregister(ctx context.Context, c Caller, ref string, r Deregi
 // PIN survives, and can no longer be replaced by API.
 func (n *number) checkWayBack(now time.Time) error {
 	switch st := n.Standing; {
+	case n.Serving == plan.Unregistered && st.State == plan.Unverified:
+		// After 133000 there is no registration to lose, and no way to test the PIN.
+	case n.Serving == plan.Unregistered && !st.State.Trusted():
+		return conflict(codePINUntrusted, "The PIN is "+string(st.State)+", so the number could not be registered afterwards.", plan.ManagerSteps)
 	case !st.State.Trusted():
 		return conflict(codePINUntrusted, "The PIN is "+string(st.State)+", and a deregistered number cannot come back without it.",
 			"Run `pinward rotate REF` first.")
-	case st.Bars(st.Current, now):
+	}
+	if st := n.Standing; st.Bars(st.Current, now) {
 		return conflict(codeSettling, "A request with another PIN may still land until "+plan.Clock(st.SettleUntil)+".", "Try again after that time.")
 	}
 	return n.checkBudget(2, false, now)

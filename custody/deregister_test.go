@@ -59,6 +59,12 @@ func TestDeregisterSendsOnce(t *testing.T) {
 			h.ended(h.registerPlainly(n), opSucceeded, "confirmed")
 			h.spent(n, 3, 0)
 		})
+		h.scenario("133000 is no dead end for a PIN that cannot be tested", func() {
+			n := h.number(func(m *sandbox.Number) { m.Unregistered, m.DeregisterFailed = true, true })
+			h.ended(h.registerPlainly(n), opFailed, "meta_deregister_first")
+			h.ended(h.finish(must(h.tryDeregister(asOwner, n))(h)), opSucceeded, "unverified")
+			h.ended(h.registerPlainly(n), opSucceeded, "accepted")
+		})
 		h.scenario("killed in the call", func() {
 			n := h.trustedNumber(func(*sandbox.Number) {})
 			op := must(h.tryDeregister(asOwner, n))(h)

@@ -37,7 +37,10 @@ func (n *number) budget(now time.Time) Budget {
 // checkBudget refuses unless the number can afford that many calls. Force
 // gives up Pinward's own margins, but neither Meta's limit nor a hold.
 func (n *number) checkBudget(calls int, force bool, now time.Time) error {
-	const forceHint = " In an outage the owner can run `pinward register REF --force`."
+	forceHint := ""
+	if calls == 1 { // a register, and not a deregister with its way back
+		forceHint = " In an outage the owner can run `pinward register REF --force`."
+	}
 	p, used := &Problem{Class: Rationed}, n.Ration.Usage(now)
 	spent := fmt.Sprintf("Pinward has made %d of the %d calls to /register and /deregister that Meta allows in 72 hours", used.Calls, plan.MetaLimit)
 	refill := "The next comes free at " + plan.Clock(used.NextRefill) + "."
