@@ -1,6 +1,7 @@
 package custody
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -61,7 +62,7 @@ func (s *Service) CheckWABA(ctx context.Context, c Caller, waba string, o CheckO
 			return page, err
 		}
 		if len(rows.Items) == 0 && p.Cursor == "" {
-			return page, notFound("number")
+			return page, g.noneIn(waba)
 		}
 		page = Page[Check]{Items: make([]Check, len(rows.Items)), NextCursor: rows.NextCursor}
 		lists := map[string]accountList{}
@@ -76,6 +77,15 @@ func (s *Service) CheckWABA(ctx context.Context, c Caller, waba string, o CheckO
 		}
 		return page, nil
 	})
+}
+
+// noneIn says why the caller is shown none of an account's numbers.
+func (v *view) noneIn(waba string) error {
+	hidden, err := numbers.Find(v.db, `WHERE waba_id = $1 LIMIT 1`, waba)
+	if hidden != nil {
+		err = v.require(policies.ViewNumber, hidden)
+	}
+	return cmp.Or[error](err, notFound("number"))
 }
 
 // readOne asks Meta about n. Meta's failure is part of the sighting.
