@@ -1,0 +1,65 @@
+package main
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pinward/pinward/cmd/internal/terminal"
+)
+
+// mention finds a command in a code span, or at the start of a line of shell.
+var mention = regexp.MustCompile("(?m)(?:`|^\\$? ?|\\$\\()pinward ([a-z][^`\"|#\n)]*)")
+
+// A remedy is read in an outage, and a command that does not exist is then
+// worse than none.
+func TestCommandsInDocsAndRemediesExist(t *testing.T) {
+	t.Parallel()
+	root := (&app{term: &terminal.Terminal{Out: io.Discard, Err: io.Discard}, getenv: func(string) string { return "" }}).rootCommand()
+	checked := 0
+	for _, pattern := range []string{"README.md", "docs/*.md", "openapi.yaml", "api/*.go", "custody/*.go", "custody/internal/*/*.go"} {
+		files, _ := filepath.Glob(filepath.Join("../..", pattern))
+		for _, file := range files {
+			text, err := os.ReadFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, match := range mention.FindAllStringSubmatch(string(text), -1) {
+				checked++
+				if word := unknownWord(root, strings.Fields(match[1])); word != "" && !strings.HasSuffix(file, "_test.go") {
+					t.Errorf("%s: pinward %s: there is no %s", file, match[1], word)
+				}
+			}
+		}
+	}
+	if checked < 100 || unknownWord(root, []string{"number", "mend"}) == "" || unknownWord(root, []string{"reveal", "--pin"}) == "" {
+		t.Errorf("the check is blind: it read %d commands", checked)
+	}
+}
+
+// unknownWord returns the first word that names no command or flag.
+func unknownWord(root *cobra.Command, words []string) string {
+	cmd := root
+	for _, word := range words {
+		word = strings.Trim(word, "[]…")
+		if flag, isFlag := strings.CutPrefix(word, "--"); isFlag {
+			if name, _, _ := strings.Cut(flag, "="); name != "help" && cmd.Flags().Lookup(name) == nil {
+				return word
+			}
+			continue
+		}
+		i := slices.IndexFunc(cmd.Commands(), func(sub *cobra.Command) bool { return sub.Name() == word })
+		if i >= 0 {
+			cmd = cmd.Commands()[i]
+		} else if cmd.HasSubCommands() && !strings.Contains(cmd.Use, " ") {
+			return word
+		}
+	}
+	return ""
+}
