@@ -378,6 +378,204 @@ paths:
         "200": {description: Taken}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/handovers:
+    post:
+      operationId: proposeHandover
+      summary: Offer numbers to a person, or assign them at once
+      parameters: [{$ref: "#/components/parameters/IdempotencyKey"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/HandoverRequest"}}}}
+      responses:
+        "201": {description: The handover, content: {application/json: {schema: {$ref: "#/components/schemas/Handover"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listHandovers
+      summary: List the handovers that the caller may see, newest first, without their items
+      parameters:
+        - {name: to, in: query, schema: {type: string}}
+        - {name: state, in: query, schema: {$ref: "#/components/schemas/RunState"}}
+        - {$ref: "#/components/parameters/Limit"}
+        - {$ref: "#/components/parameters/Cursor"}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/HandoverPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/handovers/{id}:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      operationId: getHandover
+      summary: Show a handover; once it has ended, this is its receipt
+      parameters: [{$ref: "#/components/parameters/Prefer"}, {$ref: "#/components/parameters/Summary"}]
+      responses:
+        "200": {description: The handover, content: {application/json: {schema: {$ref: "#/components/schemas/Handover"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/handovers/{id}/accept:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: acceptHandover
+      summary: Accept an offer, or acknowledge an assignment
+      description: Each number is then verified, changes owner and is rotated.
+      parameters: [{$ref: "#/components/parameters/Prefer"}]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NoteRequest"}}}}
+      responses:
+        "200": {description: The handover, content: {application/json: {schema: {$ref: "#/components/schemas/Handover"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/handovers/{id}/decline:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: declineHandover
+      summary: Decline an offer
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NoteRequest"}}}}
+      responses:
+        "200": {description: The handover, content: {application/json: {schema: {$ref: "#/components/schemas/Handover"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/handovers/{id}/cancel:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: cancelHandover
+      summary: Withdraw an offer
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NoteRequest"}}}}
+      responses:
+        "200": {description: The handover, content: {application/json: {schema: {$ref: "#/components/schemas/Handover"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/handovers/{id}/retry:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: retryHandover
+      summary: Try the numbers that failed again
+      parameters: [{$ref: "#/components/parameters/Prefer"}]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NoteRequest"}}}}
+      responses:
+        "200": {description: The handover, content: {application/json: {schema: {$ref: "#/components/schemas/Handover"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/people:
+    get:
+      operationId: listPeople
+      summary: List people and services by handle
+      parameters: [{$ref: "#/components/parameters/Limit"}, {$ref: "#/components/parameters/Cursor"}]
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/PersonPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/people/{handle}:
+    parameters: [{$ref: "#/components/parameters/PersonHandle"}]
+    get:
+      operationId: getPerson
+      summary: Show what a person owns, knows and may reveal
+      responses:
+        "200": {description: The person, content: {application/json: {schema: {$ref: "#/components/schemas/Profile"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/people/{handle}/offboard:
+    parameters: [{$ref: "#/components/parameters/PersonHandle"}]
+    post:
+      operationId: offboard
+      summary: Refuse a leaver at once, move what they own, and rotate what they own or know
+      description: A person has one offboarding. Asking again returns it, and tries what failed again.
+      parameters: [{$ref: "#/components/parameters/IdempotencyKey"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/OffboardRequest"}}}}
+      responses:
+        "200": {description: The offboarding, content: {application/json: {schema: {$ref: "#/components/schemas/Offboarding"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: getOffboarding
+      summary: Show a person's offboarding
+      parameters: [{$ref: "#/components/parameters/Prefer"}, {$ref: "#/components/parameters/Summary"}]
+      responses:
+        "200": {description: The offboarding, content: {application/json: {schema: {$ref: "#/components/schemas/Offboarding"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/people/{handle}/reinstate:
+    parameters: [{$ref: "#/components/parameters/PersonHandle"}]
+    post:
+      operationId: reinstate
+      summary: Admit an offboarded person again; their numbers stay with the successor
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ReasonRequest"}}}}
+      responses:
+        "200": {description: The person, content: {application/json: {schema: {$ref: "#/components/schemas/Person"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/numbers/{ref}/release:
+    parameters: [{$ref: "#/components/parameters/Ref"}]
+    post:
+      operationId: releaseNumber
+      summary: Record that a number has left for another provider
+      description: Pinward never calls Meta for it again. Its PIN can be revealed once more.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ReleaseRequest"}}}}
+      responses:
+        "200": {description: The number, content: {application/json: {schema: {$ref: "#/components/schemas/Number"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/numbers/{ref}/reclaim:
+    parameters: [{$ref: "#/components/parameters/Ref"}]
+    post:
+      operationId: reclaimNumber
+      summary: Take a released number back
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ReasonRequest"}}}}
+      responses:
+        "200": {description: The number, content: {application/json: {schema: {$ref: "#/components/schemas/Number"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/numbers/{ref}/approvals:
+    parameters: [{$ref: "#/components/parameters/Ref"}]
+    post:
+      operationId: requestApproval
+      summary: Ask for a second person's approval of one reveal
+      parameters: [{$ref: "#/components/parameters/IdempotencyKey"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ReasonRequest"}}}}
+      responses:
+        "201": {description: The approval, content: {application/json: {schema: {$ref: "#/components/schemas/Approval"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/approvals:
+    get:
+      operationId: listApprovals
+      summary: List the approvals that the caller asked for or may decide, newest first
+      parameters:
+        - {name: state, in: query, schema: {$ref: "#/components/schemas/ApprovalState"}}
+        - {$ref: "#/components/parameters/Limit"}
+        - {$ref: "#/components/parameters/Cursor"}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/ApprovalPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/approvals/{id}/approve:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: approve
+      summary: Approve one reveal within the next hour
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NoteRequest"}}}}
+      responses:
+        "200": {description: The approval, content: {application/json: {schema: {$ref: "#/components/schemas/Approval"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/approvals/{id}/deny:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: deny
+      summary: Deny a request, or withdraw an approval that is not yet used
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NoteRequest"}}}}
+      responses:
+        "200": {description: The approval, content: {application/json: {schema: {$ref: "#/components/schemas/Approval"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/batches:
+    post:
+      operationId: startBatch
+      summary: Rotate or verify every number that a filter selects
+      parameters: [{$ref: "#/components/parameters/IdempotencyKey"}, {$ref: "#/components/parameters/Prefer"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/BatchRequest"}}}}
+      responses:
+        "201": {description: The batch, content: {application/json: {schema: {$ref: "#/components/schemas/Batch"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/batches/{id}:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      operationId: getBatch
+      summary: Show a batch
+      parameters: [{$ref: "#/components/parameters/Prefer"}, {$ref: "#/components/parameters/Summary"}]
+      responses:
+        "200": {description: The batch, content: {application/json: {schema: {$ref: "#/components/schemas/Batch"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/batches/{id}/retry:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: retryBatch
+      summary: Try the numbers that failed again
+      parameters: [{$ref: "#/components/parameters/Prefer"}]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NoteRequest"}}}}
+      responses:
+        "200": {description: The batch, content: {application/json: {schema: {$ref: "#/components/schemas/Batch"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, bearerFormat: JWT}
@@ -389,6 +587,8 @@ components:
     Limit: {name: limit, in: query, description: 100 when absent, schema: {type: integer, minimum: 1, maximum: 1000}}
     Cursor: {name: cursor, in: query, description: The `next_cursor` of the page before, allowEmptyValue: true, schema: {type: string, maxLength: 300}}
     Prefer: {name: Prefer, in: header, description: "`wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)", schema: {type: string}}
+    PersonHandle: {name: handle, in: path, required: true, description: A person's handle, schema: {type: string}}
+    Summary: {name: summary, in: query, description: "Leave out the items, as for a progress bar", schema: {type: boolean}}
     IdempotencyKey:
       name: Idempotency-Key
       in: header
@@ -519,11 +719,15 @@ components:
         display_phone_number: {type: string}
         team: {type: string}
         code_contact: {type: string}
+        require_approval: {type: boolean, description: A reveal needs a second person's approval}
+        rotate_after_reveal_minutes: {type: integer, minimum: 0, maximum: 525600, description: "0 is never, except that break-glass always queues a rotation within the hour"}
+        rotate_every_days: {type: integer, minimum: 0, maximum: 3650, description: 0 is never}
+        pin_shared_with: {type: string, description: "Another system that holds the PIN, which keeps Pinward from rotating it unasked"}
         reason: {$ref: "#/components/schemas/Reason"}
-        break_glass: {type: boolean, description: "Needed, with a reason, for an edit that would let the caller reveal a PIN, or that takes another number's Meta id"}
+        break_glass: {type: boolean, description: "Needed, with a reason, for an edit that would let the caller reveal a PIN or do so without approval, or that takes another number's Meta id"}
     Number:
       type: object
-      required: [id, owner, pin_state, pin_state_since, pin_evidence, candidates, known_by, known_outside, serving, budget, notices, created_at]
+      required: [id, owner, pin_state, pin_state_since, pin_evidence, candidates, known_by, known_outside, serving, budget, notices, rules, created_at]
       properties:
         id: {type: string}
         phone_number_id: {type: string}
@@ -547,6 +751,11 @@ components:
         meta_checked_at: {type: string, format: date-time}
         open_operation: {type: string}
         budget: {$ref: "#/components/schemas/Budget"}
+        rules: {$ref: "#/components/schemas/Rules"}
+        rotate_at: {type: string, format: date-time, description: When Pinward will rotate it unasked}
+        released_to: {type: string}
+        released_at: {type: string, format: date-time}
+        disclosed: {type: boolean, description: The one reveal after its release has been made}
         notices: {type: array, items: {$ref: "#/components/schemas/Notice"}}
         code_contact: {type: string, description: Who can receive Meta's SMS or call}
         outstanding_code: {$ref: "#/components/schemas/OutstandingCode"}
@@ -591,7 +800,7 @@ components:
       required: [reason]
       properties:
         reason: {$ref: "#/components/schemas/Reason"}
-        break_glass: {type: boolean, description: Cross the team boundary in an emergency}
+        break_glass: {type: boolean, description: "Cross the team boundary or go without approval, in an emergency. It alerts, and queues a rotation"}
     Revealed:
       type: object
       required: [number, pin, version, pin_state, candidates, audit_seq]
@@ -642,6 +851,7 @@ components:
         version: {type: string, description: The PIN version that it sends}
         attempts: {type: integer, description: Writes sent to Meta}
         test_message: {type: string, description: What came of the test message}
+        audit_seq: {type: integer, format: int64, description: The entry that records its result}
         meta_reply: {type: string, description: Members of Meta's reply that Pinward does not know}
         reason: {type: string}
         requested_by: {type: string}
@@ -705,7 +915,7 @@ components:
       description: Something that Meta has said about the number, and that still holds
       required: [kind, detail, since]
       properties:
-        kind: {type: string, enum: [restricted, violation, partner_removed, reset_requested, name_rejected, business_app, unreachable]}
+        kind: {type: string, enum: [restricted, violation, partner_removed, reset_requested, name_rejected, business_app, unreachable, rotation_overdue]}
         detail: {type: string}
         since: {type: string, format: date-time}
     OutstandingCode:
@@ -825,4 +1035,200 @@ components:
       required: [items, next_cursor]
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/Alert"}}
+        next_cursor: {$ref: "#/components/schemas/NextCursor"}
+
+    Rules:
+      type: object
+      properties:
+        require_approval: {type: boolean, description: A reveal needs a second person's approval}
+        rotate_after_reveal_minutes: {type: integer, minimum: 0, maximum: 525600, description: "0 is never, except that break-glass always queues a rotation within the hour"}
+        rotate_every_days: {type: integer, minimum: 0, maximum: 3650, description: 0 is never}
+        pin_shared_with: {type: string, description: "Another system that holds the PIN, which keeps Pinward from rotating it unasked"}
+    RunState:
+      type: string
+      enum: [planned, proposed, running, completed, incomplete, declined, cancelled, expired]
+      description: "`planned` is a dry run. `incomplete` has items that failed or need a person, and completes once they are put right"
+    Seqs: {type: array, items: {type: integer, format: int64}, description: The audit entries that record it}
+    Refs: {type: array, maxItems: 10000, items: {type: string}}
+    Progress:
+      type: object
+      required: [total, pending, done, failed, manual]
+      properties:
+        total: {type: integer}
+        pending: {type: integer}
+        done: {type: integer}
+        failed: {type: integer}
+        manual: {type: integer}
+    Item:
+      type: object
+      description: One number's part in a handover, an offboarding or a batch
+      required: [number, state, steps, audit_entries]
+      properties:
+        number: {type: string}
+        phone_number_id: {type: string}
+        display_phone_number: {type: string}
+        from: {type: string}
+        to: {type: string}
+        state: {type: string, enum: [proposed, pending, done, failed, manual, cancelled]}
+        steps: {type: array, items: {type: string, enum: [verify, transfer, rotate]}, description: What is still to do}
+        operation: {type: string, description: The one under way}
+        verdict: {$ref: "#/components/schemas/Verdict"}
+        note: {type: string, description: "Such as who still knows the PIN"}
+        problem: {$ref: "#/components/schemas/Problem"}
+        audit_entries: {$ref: "#/components/schemas/Seqs"}
+    HandoverRequest:
+      type: object
+      description: Give either `numbers` or `from`.
+      additionalProperties: false
+      required: [to, reason]
+      properties:
+        numbers: {$ref: "#/components/schemas/Refs"}
+        from: {$ref: "#/components/schemas/Handle"}
+        to: {$ref: "#/components/schemas/Handle"}
+        reason: {$ref: "#/components/schemas/Reason"}
+        no_rotate: {type: boolean, description: "Probe instead, for a PIN that another system also holds"}
+        assign: {type: boolean, description: An admin or a service moves them at once; the recipient acknowledges later}
+        expires_in_hours: {type: integer, minimum: 1, maximum: 2160, description: A week when absent}
+        break_glass: {type: boolean, description: Needed to hand another's number to oneself}
+    Handover:
+      type: object
+      required: [id, state, requested_by, reason, created_at, progress, items, audit_entries, to, no_rotate, assigned]
+      properties:
+        id: {type: string, description: Empty in a dry run}
+        state: {$ref: "#/components/schemas/RunState"}
+        requested_by: {type: string}
+        reason: {type: string}
+        created_at: {type: string, format: date-time}
+        finished_at: {type: string, format: date-time}
+        progress: {$ref: "#/components/schemas/Progress"}
+        items: {type: array, items: {$ref: "#/components/schemas/Item"}}
+        audit_entries: {$ref: "#/components/schemas/Seqs"}
+        to: {type: string}
+        no_rotate: {type: boolean}
+        assigned: {type: boolean}
+        expires_at: {type: string, format: date-time}
+        accepted_at: {type: string, format: date-time, description: When the recipient accepted or acknowledged}
+    HandoverPage:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Handover"}}
+        next_cursor: {$ref: "#/components/schemas/NextCursor"}
+    OffboardRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        successor: {$ref: "#/components/schemas/Handle"}
+        reason: {$ref: "#/components/schemas/Reason"}
+        dry_run: {type: boolean}
+        break_glass: {type: boolean, description: Needed to name oneself as the successor}
+    Offboarding:
+      type: object
+      required: [id, state, requested_by, reason, created_at, progress, items, audit_entries, handle, tokens, manual_work]
+      properties:
+        id: {type: string, description: Empty in a dry run}
+        state: {$ref: "#/components/schemas/RunState"}
+        requested_by: {type: string}
+        reason: {type: string}
+        created_at: {type: string, format: date-time}
+        finished_at: {type: string, format: date-time}
+        progress: {$ref: "#/components/schemas/Progress"}
+        items: {type: array, items: {$ref: "#/components/schemas/Item"}}
+        audit_entries: {$ref: "#/components/schemas/Seqs"}
+        handle: {type: string}
+        successor: {type: string}
+        stranger: {type: boolean, description: "Pinward had never heard of the handle, so check its spelling. It is refused all the same"}
+        tokens: {type: array, items: {type: string}, description: The connections whose Meta token the leaver supplied and that still use it}
+        manual_work: {type: array, items: {type: string}, description: "What a person has yet to do. A token to replace is listed here, but does not hold back `completed`"}
+    BatchRequest:
+      type: object
+      description: Give `numbers`, a `filter`, or `all`. At most 10,000 numbers.
+      additionalProperties: false
+      required: [kind, reason]
+      properties:
+        kind: {type: string, enum: [rotate, verify]}
+        method: {$ref: "#/components/schemas/Method"}
+        numbers: {$ref: "#/components/schemas/Refs"}
+        filter: {$ref: "#/components/schemas/NumberFilter"}
+        all: {type: boolean}
+        reason: {$ref: "#/components/schemas/Reason"}
+        dry_run: {type: boolean}
+    NumberFilter:
+      type: object
+      additionalProperties: false
+      properties:
+        owner: {type: string}
+        team: {type: string}
+        waba_id: {type: string}
+        connection: {type: string}
+        pin_state: {$ref: "#/components/schemas/PINState"}
+        known_by: {type: string}
+        q: {type: string}
+    Batch:
+      type: object
+      required: [id, state, requested_by, reason, created_at, progress, items, audit_entries, kind]
+      properties:
+        id: {type: string, description: Empty in a dry run}
+        state: {$ref: "#/components/schemas/RunState"}
+        requested_by: {type: string}
+        reason: {type: string}
+        created_at: {type: string, format: date-time}
+        finished_at: {type: string, format: date-time}
+        progress: {$ref: "#/components/schemas/Progress"}
+        items: {type: array, items: {$ref: "#/components/schemas/Item"}}
+        audit_entries: {$ref: "#/components/schemas/Seqs"}
+        kind: {type: string, enum: [rotate, verify]}
+        method: {$ref: "#/components/schemas/Method"}
+    Person:
+      type: object
+      required: [handle, service, roles, teams, owns]
+      properties:
+        handle: {type: string}
+        service: {type: boolean}
+        issuer: {type: string}
+        roles: {type: array, items: {type: string}, description: As of their latest token}
+        teams: {$ref: "#/components/schemas/Names"}
+        last_seen_at: {type: string, format: date-time, description: To the hour; absent if they have never signed in}
+        offboarded_at: {type: string, format: date-time}
+        owns: {type: integer}
+    PersonPage:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Person"}}
+        next_cursor: {$ref: "#/components/schemas/NextCursor"}
+    Profile:
+      type: object
+      required: [person, owns, knows, may_reveal, tokens]
+      properties:
+        person: {$ref: "#/components/schemas/Person"}
+        owns: {$ref: "#/components/schemas/NumberPage"}
+        knows: {$ref: "#/components/schemas/NumberPage"}
+        may_reveal: {$ref: "#/components/schemas/NumberPage"}
+        tokens: {type: array, items: {type: string}, description: The connections whose Meta token they supplied}
+    ReleaseRequest:
+      type: object
+      additionalProperties: false
+      required: [to]
+      properties:
+        to: {type: string, minLength: 1, maxLength: 200, description: the name of the provider that takes the number}
+        reason: {$ref: "#/components/schemas/Reason"}
+    ApprovalState: {type: string, enum: [pending, approved, denied, used, expired, cancelled]}
+    Approval:
+      type: object
+      required: [id, number, state, requested_by, reason, created_at, expires_at]
+      properties:
+        id: {type: string}
+        number: {type: string}
+        state: {$ref: "#/components/schemas/ApprovalState"}
+        requested_by: {type: string}
+        reason: {type: string}
+        decided_by: {type: string}
+        created_at: {type: string, format: date-time}
+        expires_at: {type: string, format: date-time}
+    ApprovalPage:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Approval"}}
         next_cursor: {$ref: "#/components/schemas/NextCursor"}

@@ -57,3 +57,13 @@ func inClear(r custody.Revealed) oas.Revealed {
 		Candidates: candidates, AuditSeq: r.AuditSeq,
 	}
 }
+
+func (s *server) ReleaseNumber(ctx context.Context, r oas.ReleaseNumberRequestObject) (oas.ReleaseNumberResponseObject, error) {
+	n, err := s.custody.Release(ctx, caller(ctx), r.Ref, *r.Body)
+	return oas.ReleaseNumber200JSONResponse(n), err
+}
+
+func (s *server) ReclaimNumber(ctx context.Context, r oas.ReclaimNumberRequestObject) (oas.ReclaimNumberResponseObject, error) {
+	n, err := s.custody.Reclaim(ctx, caller(ctx), r.Ref, r.Body.Reason)
+	return oas.ReclaimNumber200JSONResponse(n), err
+}

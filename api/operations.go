@@ -24,16 +24,28 @@ func wait(prefer string) time.Duration {
 	return time.Duration(min(seconds, maxWait)) * time.Second
 }
 
-// follow waits on an operation that has just begun, if the caller prefers. A
-// fault while waiting does not undo the beginning, and so is not reported.
+// await waits on work that has just begun, if the caller prefers. A fault while
+// waiting does not undo the beginning, and so is not reported.
+func await[T any](begun T, prefer string, watch func(custody.Watch) (T, error)) T {
+	if wait(prefer) == 0 {
+		return begun
+	}
+	later, err := watch(custody.Watch{Wait: wait(prefer)})
+	if err != nil {
+		return begun
+	}
+	return later
+}
+
+// follow is await for an operation, which is empty if it did not begin.
 func (s *server) follow(ctx context.Context, op custody.Operation, prefer string) (_ custody.Operation, stopped bool) {
-	if op.ID == "" || wait(prefer) == 0 {
+	if op.ID == "" {
 		return op, false
 	}
-	if later, err := s.custody.Operation(ctx, caller(ctx), op.ID, wait(prefer)); err == nil {
-		op = later
-	}
-	return op, op.State != custody.Running
+	op = await(op, prefer, func(w custody.Watch) (custody.Operation, error) {
+		return s.custody.Operation(ctx, caller(ctx), op.ID, w.Wait)
+	})
+	return op, wait(prefer) > 0 && op.State != custody.Running
 }
 
 func (s *server) RotatePIN(ctx context.Context, r oas.RotatePINRequestObject) (oas.RotatePINResponseObject, error) {

@@ -38,13 +38,15 @@ func (c Caller) principal() policies.Principal {
 // person is anyone with a handle. Naming an owner creates one, who is unbound
 // until they sign in. Roles and teams are those of their latest token.
 type person struct {
-	Handle     string    `db:"handle"`
-	Issuer     string    `db:"issuer"`
-	Subject    string    `db:"subject"`
-	Service    bool      `db:"service"`
-	Roles      []string  `db:"roles"`
-	Teams      []string  `db:"teams"`
-	LastSeenAt time.Time `db:"last_seen_at"`
+	Handle        string    `db:"handle"`
+	Issuer        string    `db:"issuer"`
+	Subject       string    `db:"subject"`
+	Service       bool      `db:"service"`
+	Roles         []string  `db:"roles"`
+	Teams         []string  `db:"teams"`
+	LastSeenAt    time.Time `db:"last_seen_at"`
+	OffboardedAt  time.Time `db:"offboarded_at"`
+	OffboardingID string    `db:"offboarding_id"`
 }
 
 var people = database.NewTable[person]("people", "handle")
@@ -64,8 +66,13 @@ func (tx *txn) name(handle string) (*person, error) {
 	return p, people.Insert(tx.db, p)
 }
 
+func (p *person) offboarded() bool { return p != nil && !p.OffboardedAt.IsZero() }
+
 // admits refuses a caller who cannot act under p's handle.
 func (p *person) admits(c Caller) error {
+	if p.offboarded() {
+		return denied(codeOffboarded, p.Handle+" has been offboarded.", "If that is a mistake, an admin can run `pinward people reinstate "+p.Handle+"`.")
+	}
 	if p != nil && p.Issuer != "" && (p.Issuer != c.Issuer || p.Subject != c.Subject) {
 		return denied(codeHandleTaken,
 			"The handle "+p.Handle+" belongs to another identity than this token's.",
@@ -153,6 +160,9 @@ func (v *view) checkOwner(field, handle string) error {
 	}
 	if p.Service {
 		return conflict(codeServiceAsOwner, handle+" is a service, and only a person can own a number.", "Name a person.").on(field)
+	}
+	if p.offboarded() {
+		return conflict(codeOffboarded, handle+" has been offboarded, and cannot own a number.", "Name someone who is still here.").on(field)
 	}
 	return nil
 }

@@ -90,7 +90,7 @@ func (v *view) noneIn(waba string) error {
 
 // readOne asks Meta about n. Meta's failure is part of the sighting.
 func (g *gate) readOne(n *number) (sighting, error) {
-	if n.Connection == "" {
+	if n.checkConnected() != nil {
 		return sighting{numberID: n.ID}, nil
 	}
 	meta, err := g.s.session(g.ctx, n.Connection)
@@ -111,7 +111,7 @@ type accountList struct {
 // the list failed in a way that every further read would.
 func (g *gate) readListed(n *number, lists map[string]accountList) (sighting, error) {
 	list, read := lists[n.Connection]
-	if !read && n.Connection != "" {
+	if !read && n.checkConnected() == nil {
 		meta, err := g.s.session(g.ctx, n.Connection)
 		if err != nil {
 			return sighting{}, err
@@ -159,7 +159,7 @@ func (g *gate) diagnose(seen sighting, move *plan.Move) (Check, error) {
 	switch {
 	case seen.err != nil:
 		facts.Unread = new(graph.AsError(seen.err).Explain())
-	case n.Connection != "":
+	case seen.asked != "":
 		facts.Seen = &seen.Number
 	}
 	if move != nil {

@@ -88,7 +88,7 @@ func (s *Service) commitBatch(batch []*write) {
 		var jobs []database.Job
 		for _, w := range batch {
 			tx := &txn{view: view{call: w.call, s: s, db: db, now: s.now()}, tree: tree}
-			if w.err, err = db.Try(func() error { return tx.run(w.fn) }); err != nil {
+			if w.err, err = db.Try(func() error { return tx.try(w.fn) }); err != nil {
 				return err
 			}
 			if w.err == nil {
@@ -113,8 +113,8 @@ func (s *Service) commitBatch(batch []*write) {
 	}
 }
 
-// run keeps one call's panic from ending the writer, and the process with it.
-func (tx *txn) run(fn func(*txn) error) (err error) {
+// try keeps one call's panic from ending the writer, and the process with it.
+func (tx *txn) try(fn func(*txn) error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("panic: %v\n%s", r, debug.Stack())
@@ -123,7 +123,8 @@ func (tx *txn) run(fn func(*txn) error) (err error) {
 	return fn(tx)
 }
 
-// log appends an entry about a number, or about the fleet if n is nil.
+// log appends an entry about a number, or about the fleet if n is nil. Whatever
+// is done by break-glass also alerts, once for each request and number.
 func (tx *txn) log(n *number, e audit.Entry) error {
 	e = tx.stamp(n, e)
 	leaf, err := tx.tree.Append(e)
@@ -134,6 +135,9 @@ func (tx *txn) log(n *number, e audit.Entry) error {
 		Seq: leaf.Seq, At: e.Time, Actor: e.Actor, Action: e.Action, Outcome: e.Outcome, Number: e.Number,
 		Entry: leaf.Bytes, Hashes: leaf.Hashes,
 	})
+	if e.BreakGlass && (e.Outcome == audit.Succeeded || e.Outcome == audit.Started) {
+		return tx.alert(n, "break_glass", e.RequestID, fmt.Sprintf("%s broke the glass for %s: %s", e.Actor, e.Action, e.Reason))
+	}
 	return nil
 }
 

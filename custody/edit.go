@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/pinward/pinward/audit"
 	"github.com/pinward/pinward/custody/internal/plan"
@@ -18,6 +19,12 @@ type EditRequest struct {
 	DisplayPhoneNumber *string `json:"display_phone_number,omitempty"`
 	Team               *string `json:"team,omitempty"`
 	CodeContact        *string `json:"code_contact,omitempty"`
+
+	// These are the fields of [Rules].
+	RequireApproval          *bool   `json:"require_approval,omitempty"`
+	RotateAfterRevealMinutes *int    `json:"rotate_after_reveal_minutes,omitempty"`
+	RotateEveryDays          *int    `json:"rotate_every_days,omitempty"`
+	PINSharedWith            *string `json:"pin_shared_with,omitempty"`
 
 	Reason     string `json:"reason,omitempty"`
 	BreakGlass bool   `json:"break_glass,omitempty"`
@@ -36,6 +43,7 @@ func (r EditRequest) apply(n *number) (changes []string, err error) {
 		{"display_phone_number", r.DisplayPhoneNumber, &n.DisplayPhoneNumber, parsePhone},
 		{"team", r.Team, &n.Team, parseTeam},
 		{"code_contact", r.CodeContact, &n.CodeContact, parseLabel},
+		{"pin_shared_with", r.PINSharedWith, &n.Rules.PINSharedWith, parseLabel},
 	} {
 		if f.to == nil {
 			continue
@@ -44,15 +52,26 @@ func (r EditRequest) apply(n *number) (changes []string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if value != *f.at {
-			changes = append(changes, fmt.Sprintf("%s %q to %q", f.name, *f.at, value))
-			*f.at = value
-		}
+		set(&changes, f.name, f.at, &value)
+	}
+	set(&changes, "require_approval", &n.Rules.RequireApproval, r.RequireApproval)
+	set(&changes, "rotate_after_reveal_minutes", &n.Rules.RotateAfterRevealMinutes, r.RotateAfterRevealMinutes)
+	set(&changes, "rotate_every_days", &n.Rules.RotateEveryDays, r.RotateEveryDays)
+	if n.Rules.RotateAfterRevealMinutes < 0 || n.Rules.RotateEveryDays < 0 {
+		return nil, invalid("rules", "cannot hold a negative time")
 	}
 	if n.Connection != "" && n.PhoneNumberID == "" {
 		return nil, invalid("phone_number_id", "is required for a number with a connection")
 	}
 	return changes, nil
+}
+
+// set gives a field its new value, if there is one, and notes the change.
+func set[T comparable](changes *[]string, name string, field, to *T) {
+	if to != nil && *to != *field {
+		*changes = append(*changes, fmt.Sprintf("%s %#v to %#v", name, *field, *to))
+		*field = *to
+	}
 }
 
 // Edit changes what describes a number. Its owner changes by handover only.
@@ -107,14 +126,21 @@ func (v *view) edited(r EditRequest) (*number, []string, error) {
 }
 
 // checkNoSelfGrant refuses a change that would let its own author reveal a PIN
-// that they could not before.
+// that they could not before, or not without approval.
 func (v *view) checkNoSelfGrant(before, after *number) error {
-	if v.breakGlass || v.may(policies.Reveal, before) || !v.may(policies.Reveal, after) {
+	switch {
+	case v.breakGlass || !v.may(policies.Reveal, after):
 		return nil
+	case !v.may(policies.Reveal, before):
+		return needsBreakGlass("That would let you reveal the PIN of a number that belongs to " + before.Owner + ".")
+	case before.Rules.RequireApproval && !after.Rules.RequireApproval:
+		return needsBreakGlass("That would let you reveal the PIN without a second person's approval.")
 	}
-	return denied(codeBreakGlassNeeded,
-		"That would let you reveal the PIN of a number that belongs to "+before.Owner+".",
-		"Have someone else do it, or in an emergency repeat it with --break-glass and a reason.")
+	return nil
+}
+
+func needsBreakGlass(detail string) *Problem {
+	return denied(codeBreakGlassNeeded, detail, "Have someone else do it, or in an emergency repeat it with --break-glass and a reason.")
 }
 
 // edit stores an edit. checked is the number as it was put to Meta.
@@ -127,7 +153,7 @@ func (tx *txn) edit(r EditRequest, checked *number) error {
 		return changedMeanwhile()
 	}
 	if n.PhoneNumberID != tx.number.PhoneNumberID {
-		n.Standing.Remap(tx.now)
+		n.Standing.Forget("the number was given another Meta id", tx.now)
 		n.Serving, n.MetaStatus = plan.ServingUnknown, ""
 		if err := tx.takeMetaID(n); err != nil {
 			return err
@@ -135,6 +161,9 @@ func (tx *txn) edit(r EditRequest, checked *number) error {
 	}
 	if repointed(n, tx.number) && n.Connection != "" {
 		n.VerifiedName, n.Serving, n.MetaStatus, n.MetaCheckedAt = checked.VerifiedName, checked.Serving, checked.MetaStatus, checked.MetaCheckedAt
+	}
+	if n.Rules != tx.number.Rules {
+		n.Schedule.NotBefore = time.Time{}
 	}
 	if err := tx.save(n); err != nil {
 		return err

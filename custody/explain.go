@@ -78,8 +78,8 @@ func (s *Service) ExplainFor(ctx context.Context, c Caller, ref, text string) (E
 
 func (x *Explanation) refine(n *number, s sighting) {
 	switch {
-	case n.Connection == "":
-		x.Observed = "The number has no connection, so nothing was asked of Meta."
+	case s.asked == "":
+		x.Observed = "The number has no connection or is released, so nothing was asked of Meta."
 	case s.err != nil:
 		x.Observed = "Meta did not describe the number. " + problemOf(s.err).Detail
 	default:

@@ -24,7 +24,7 @@ const (
 )
 
 var (
-	handleShape = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN@._+:/'=|#\[\]-]{0,253}$`)
+	handleShape = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN@._+:'=|#\[\]-]{0,253}$`)
 	nameShape   = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
 	metaIDShape = regexp.MustCompile(`^[0-9]{1,32}$`)
 )

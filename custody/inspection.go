@@ -39,7 +39,7 @@ func (s *Service) sight(ctx context.Context, meta session, n *number) sighting {
 // it was read, so whatever has happened to it since comes first.
 func (tx *txn) sighted(n *number, seen sighting) error {
 	switch kind := kindOf(seen.err); {
-	case seen.asked == "" || seen.asked != n.PhoneNumberID || n.MetaCheckedAt.After(seen.at):
+	case n.released() || seen.asked == "" || seen.asked != n.PhoneNumberID || n.MetaCheckedAt.After(seen.at):
 		return nil
 	case kind == graph.UnknownID || kind == graph.WrongKindOfID || kind == graph.PermissionMissing:
 		n.Board.Post(plan.Unreachable, "Meta no longer shows the number to its connection. "+problemOf(seen.err).Detail, tx.now)
@@ -85,7 +85,7 @@ func (s *Service) inspect(ctx context.Context, name string) (again time.Duration
 		if err := connections.Update(tx.db, c); err != nil || c.State == tokenPaused {
 			return err
 		}
-		wabas, err := database.Column[string](tx.db, `SELECT DISTINCT waba_id FROM numbers WHERE connection = $1`, name)
+		wabas, err := database.Column[string](tx.db, `SELECT DISTINCT waba_id FROM numbers WHERE connection = $1 AND released_at = 0`, name)
 		if err != nil {
 			return err
 		}
@@ -102,7 +102,7 @@ func (s *Service) inspect(ctx context.Context, name string) (again time.Duration
 // that whoever paused their sending hears when it ends.
 func (tx *txn) scheduleWatch(n *number) {
 	switch _, restricted := n.Board.Find(plan.Restricted); {
-	case !restricted || n.Connection == "":
+	case !restricted || n.checkConnected() != nil:
 		n.WatchAt = time.Time{}
 	case n.WatchAt.IsZero():
 		n.WatchAt = tx.now.Add(watchInterval)

@@ -66,3 +66,10 @@ func (tx *txn) supply(v *version) error {
 	}
 	return tx.learn(tx.Handle, v.NumberID, v.ID)
 }
+
+// leaversWhoKnow returns the offboarded people who know any of the versions.
+func (v *view) leaversWhoKnow(numberID string, versions ...string) ([]string, error) {
+	known, err := knowers.List(v.db, `WHERE number_id = $1 AND handle IN (SELECT handle FROM people WHERE offboarded_at > 0)`, numberID)
+	leavers, _ := knowledge(known).of(versions...)
+	return leavers, err
+}

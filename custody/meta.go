@@ -97,7 +97,11 @@ func (tx *txn) observe(n *number, seen graph.Number) error {
 	return tx.log(n, audit.Entry{Action: "pin.observe", Detail: string(n.Standing.State) + ": " + n.Standing.How})
 }
 
+// checkConnected refuses a number for which Pinward must not or cannot call Meta.
 func (n *number) checkConnected() error {
+	if err := n.checkKept(); err != nil {
+		return err
+	}
 	if n.Connection == "" {
 		return conflict(codeNoConnection, "This number has no connection, so Pinward cannot reach Meta for it.",
 			"Have its provider do it, then `pinward pin record REF`; or have an admin run `pinward number edit REF --connection NAME`.")

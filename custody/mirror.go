@@ -16,6 +16,7 @@ func (n *number) custodyRecord() secrets.CustodyRecord {
 		Owner: n.Owner, Team: n.Team, Connection: n.Connection,
 		PhoneNumberID: n.PhoneNumberID, WABAID: n.WABAID, DisplayPhoneNumber: n.DisplayPhoneNumber,
 		PINState: string(n.Standing.State), Current: n.Standing.Current, Candidates: n.Standing.Candidates,
+		ReleasedTo: n.ReleasedTo,
 	}
 }
 
@@ -47,6 +48,9 @@ func (s *Service) mirror(ctx context.Context, id string) (again time.Duration, e
 			return 0, err
 		}
 		err = s.background(ctx, func(tx *txn) error {
+			if err := tx.wakeChores(id); err != nil {
+				return err
+			}
 			return tx.db.Exec(`UPDATE numbers SET mirrored = TRUE WHERE id = $1 AND revision = $2`, id, n.Revision)
 		})
 		if err != nil {

@@ -57,6 +57,15 @@ type Number struct {
 	CodeContact     string           `json:"code_contact,omitempty" db:"code_contact"`
 	OutstandingCode *OutstandingCode `json:"outstanding_code,omitempty" db:"outstanding_code"`
 
+	Rules Rules `json:"rules" db:"rules"`
+	// RotateAt is when Pinward will rotate the PIN unasked.
+	RotateAt time.Time `json:"rotate_at,omitzero" db:"rotate_at"`
+
+	ReleasedTo string    `json:"released_to,omitempty" db:"released_to"`
+	ReleasedAt time.Time `json:"released_at,omitzero" db:"released_at"`
+	// Disclosed says that the one reveal after the release has been made.
+	Disclosed bool `json:"disclosed,omitempty" db:"disclosed"`
+
 	OpenOperation string    `json:"open_operation,omitempty" db:"open_operation"`
 	CreatedAt     time.Time `json:"created_at" db:"created_at"`
 }
@@ -69,6 +78,7 @@ type number struct {
 	Standing plan.Standing `db:"standing"`
 	Ration   plan.Budget   `db:"budget"`
 	Board    plan.Board    `db:"notices"`
+	Schedule plan.Schedule `db:"schedule"`
 	// WatchAt is when a restricted number's health is next read.
 	WatchAt time.Time `db:"watch_at"`
 	// The secret store's custody record follows these; see mirror.
@@ -106,6 +116,7 @@ func (tx *txn) derive(n *number) {
 	n.PhoneKey, _ = phone.Key(n.DisplayPhoneNumber) // empty without a number
 	tx.scheduleMirror(n)
 	tx.scheduleWatch(n)
+	tx.scheduleRotation(n)
 }
 
 // byRef makes a call about the number that ref names. It stays about that
@@ -149,8 +160,13 @@ func (v *view) resolve(ref string) (n *number, err error) {
 	return matches[0], nil
 }
 
+// withPhone passes over released numbers, unless there is no other.
 func (v *view) withPhone(key string) ([]*number, error) {
-	return numbers.List(v.db, `WHERE phone_key = $1 ORDER BY id`, key)
+	all, err := numbers.List(v.db, `WHERE phone_key = $1 ORDER BY id`, key)
+	if kept := slices.DeleteFunc(slices.Clone(all), (*number).released); len(kept) > 0 {
+		return kept, err
+	}
+	return all, err
 }
 
 // describe completes a stored number for the caller.
@@ -197,23 +213,27 @@ type NumberFilter struct {
 	KnownBy    string   `json:"known_by,omitempty"`
 	// Search is part of a phone number, Meta id, name, owner or team.
 	Search string `json:"q,omitempty"`
+
+	keep func(*number) bool
+}
+
+func (f NumberFilter) empty() bool {
+	return fold(f.Owner+f.Team+f.WABAID+f.Connection+string(f.PINState)+f.KnownBy+f.Search) == ""
 }
 
 // Numbers lists the numbers that the caller may see, oldest first.
 func (s *Service) Numbers(ctx context.Context, c Caller, f NumberFilter, p Paging) (Page[Number], error) {
 	return enter(ctx, s, call{Caller: c, right: policies.Enter, action: "number.list"}, func(g *gate) (Page[Number], error) {
-		rows, err := g.numbersIn(f, p)
-		if err != nil {
-			return Page[Number]{}, err
-		}
-		page := Page[Number]{Items: make([]Number, len(rows.Items)), NextCursor: rows.NextCursor}
-		for i, n := range rows.Items {
-			if page.Items[i], err = g.describe(n); err != nil {
-				return page, err
-			}
-		}
-		return page, nil
+		return g.listNumbers(f, p)
 	})
+}
+
+func (v *view) listNumbers(f NumberFilter, p Paging) (Page[Number], error) {
+	rows, err := v.numbersIn(f, p)
+	if err != nil {
+		return Page[Number]{}, err
+	}
+	return showEach(rows, v.describe)
 }
 
 func (v *view) numbersIn(f NumberFilter, p Paging) (Page[*number], error) {
@@ -227,7 +247,7 @@ func (v *view) numbersIn(f NumberFilter, p Paging) (Page[*number], error) {
 	return listing[number]{
 		table: numbers, filter: where, column: "id", key: func(n *number) string { return n.ID },
 		keep: func(n *number) (bool, error) {
-			if !v.may(policies.ViewNumber, n) {
+			if f.keep != nil && !f.keep(n) || !v.may(policies.ViewNumber, n) {
 				return false, nil
 			}
 			if f.KnownBy == "" {

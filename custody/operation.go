@@ -62,8 +62,10 @@ type Operation struct {
 	Version  string `json:"version,omitempty" db:"version_id"`
 	Attempts int    `json:"attempts" db:"attempts"`
 	// MetaReply holds the members of Meta's reply that Pinward does not know.
-	MetaReply   string    `json:"meta_reply,omitempty" db:"meta_reply"`
-	TestMessage string    `json:"test_message,omitempty" db:"test_message"`
+	MetaReply   string `json:"meta_reply,omitempty" db:"meta_reply"`
+	TestMessage string `json:"test_message,omitempty" db:"test_message"`
+	// AuditSeq is the entry that records the result.
+	AuditSeq    int64     `json:"audit_seq,omitempty" db:"audit_seq"`
 	Reason      string    `json:"reason" db:"reason"`
 	RequestedBy string    `json:"requested_by" db:"requested_by"`
 	CreatedAt   time.Time `json:"created_at" db:"created_at"`
@@ -74,6 +76,9 @@ type operation struct {
 	Operation
 	Orders orders `db:"orders"`
 	Phase  phase  `db:"phase"`
+	// Unattended work has workers of its own, so that a thousand rotations
+	// are not in the way of one register.
+	Unattended bool `db:"unattended"`
 	// Tries counts the setbacks in this phase.
 	Tries int `db:"tries"`
 	// Claim rises whenever a worker takes the operation. A worker whose claim
@@ -199,8 +204,15 @@ func (tx *txn) begin(n *number, op *operation) error {
 func (tx *txn) dispatch(op *operation) {
 	if op.LeasedUntil = tx.now.Add(leaseMargin); !op.Orders.SuppliedToken {
 		op.LeasedUntil = time.Time{}
-		tx.wake(taskOperate, op.ID)
+		tx.wake(op.task(), op.ID)
 	}
+}
+
+func (op *operation) task() string {
+	if op.Unattended {
+		return taskUnattended
+	}
+	return taskOperate
 }
 
 func (v *view) operation(id string) (*operation, error) {

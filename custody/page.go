@@ -124,3 +124,14 @@ func show[Row, T any](rows Page[Row], describe func(Row) T) Page[T] {
 	}
 	return page
 }
+
+// showEach is show for a description that can fail.
+func showEach[Row, T any](rows Page[Row], describe func(Row) (T, error)) (page Page[T], err error) {
+	page = show(rows, func(row Row) (item T) {
+		if err == nil {
+			item, err = describe(row)
+		}
+		return item
+	})
+	return page, err
+}

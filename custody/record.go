@@ -1,6 +1,7 @@
 package custody
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -72,6 +73,8 @@ func (v *view) checkRecord(r RecordRequest) error {
 		return err
 	}
 	switch {
+	case n.released():
+		return n.checkKept()
 	case r.PIN.IsZero():
 		return invalid("pin", "is required")
 	case n.outstandingCode(v.now) != nil && n.OpenOperation != "":
@@ -79,8 +82,8 @@ func (v *view) checkRecord(r RecordRequest) error {
 			"Give the code to `pinward code enter REF`. To record a PIN after all, first run `pinward operation cancel "+n.OpenOperation+"`.")
 	case r.ClearCandidates && n.Connection != "":
 		return invalid("clear_candidates", "is only for a number without a connection; for this one, rotating clears them")
-	case r.ClearCandidates && v.now.Before(n.Standing.SettleUntil):
-		return conflict(codeSettling, "A request to Meta may still land until "+plan.Clock(n.Standing.SettleUntil)+".", "Make the statement after that time.")
+	case r.ClearCandidates:
+		return cmp.Or(n.checkSettled(v.now), n.checkIdle())
 	}
 	return n.checkIdle()
 }
@@ -100,7 +103,10 @@ func (tx *txn) record(r RecordRequest, v *version) error {
 	n.Standing.Record(v.ID, v.Refused, tx.now)
 	if r.ClearCandidates {
 		n.Standing.Attest(tx.now)
-		entry.Detail = n.Standing.How
+		entry.Detail, n.Schedule = n.Standing.How, plan.Schedule{}
+	}
+	if err := tx.wakeChores(n.ID); err != nil {
+		return err
 	}
 	if err := tx.save(n); err != nil {
 		return err

@@ -90,7 +90,7 @@ func (tx *txn) makeWay(op *operation) error {
 		case open.WaitingFor == waitingForCode && !o.Force && (o.Named == "" || o.Named == open.Orders.Named):
 			op.ID, open.Orders.TestTo = open.ID, cmp.Or(o.TestTo, open.Orders.TestTo)
 			return operations.Update(tx.db, open)
-		case open.State != opWaiting:
+		case open.State != opWaiting && (!open.Unattended || open.LeasedUntil.After(tx.now)):
 			return n.checkIdle()
 		}
 		if err := tx.cancel(n, open); err != nil {

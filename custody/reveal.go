@@ -3,6 +3,7 @@ package custody
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/pinward/pinward/audit"
 	"github.com/pinward/pinward/policies"
@@ -11,7 +12,8 @@ import (
 // RevealRequest asks to see a number's PIN.
 type RevealRequest struct {
 	Reason string `json:"reason"`
-	// BreakGlass crosses the team boundary in an emergency.
+	// BreakGlass crosses the team boundary, or goes without approval, in an
+	// emergency. It alerts, and queues a rotation.
 	BreakGlass bool `json:"break_glass,omitempty"`
 }
 
@@ -71,16 +73,40 @@ func (g *gate) reveal() (Revealed, error) {
 		if g.number = n; !slices.Equal(n.Standing.Held(), held) {
 			return changedMeanwhile()
 		}
-		if err := tx.learn(tx.Handle, n.ID, held...); err != nil {
+		entry, err := tx.disclose(n, held)
+		if err != nil {
 			return err
 		}
 		r = Revealed{Number: n.ID, PINState: n.Standing.State, Candidates: pins, AuditSeq: tx.tree.Size() + 1}
 		if n.Standing.Current != "" {
 			r.PIN, r.Version, r.Candidates = pins[0].PIN, pins[0].Version, pins[1:]
 		}
-		return tx.log(n, audit.Entry{Versions: held})
+		return tx.log(n, entry)
 	})
 	return r, err
+}
+
+// disclose applies the number's rules for a reveal, and notes its consequences.
+func (tx *txn) disclose(n *number, held []string) (entry audit.Entry, err error) {
+	entry.Versions = held
+	if n.Rules.RequireApproval && !tx.breakGlass {
+		approval, err := tx.useApproval(n)
+		if err != nil {
+			return entry, err
+		}
+		entry.Target, entry.Detail = approval.ID, "approved by "+approval.DecidedBy
+	}
+	if err := tx.learn(tx.Handle, n.ID, held...); err != nil {
+		return entry, err
+	}
+	if n.released() {
+		entry.Detail = strings.TrimSpace("The last disclosure, for " + n.ReleasedTo + ". " + entry.Detail)
+		return entry, tx.discloseLast(n, held)
+	}
+	if n.Schedule.Revealed(n.Rules, tx.breakGlass, tx.now) {
+		err = tx.save(n)
+	}
+	return entry, err
 }
 
 func pinMissing() *Problem {

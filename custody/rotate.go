@@ -87,6 +87,9 @@ func (st *step) setAnswered(outcome error) error {
 		// Promoted at once: no later read can make the old PIN true again.
 		st.n.Standing.Acknowledge(st.op.Version, st.now)
 		st.enter(phaseLabel)
+		if err := st.rotated(st.n); err != nil {
+			return err
+		}
 		return st.markRefused(st.op.Version, false)
 	case graph.Refused:
 		st.n.Standing.Withdraw(st.op.Version)

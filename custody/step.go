@@ -44,6 +44,11 @@ func (tx *txn) resume(id string) (*step, error) {
 }
 
 func (st *step) save() error {
+	if !st.op.open() {
+		if err := st.wakeChores(st.n.ID); err != nil {
+			return err
+		}
+	}
 	if err := operations.Update(st.db, st.op); err != nil {
 		return err
 	}
@@ -148,6 +153,11 @@ func (st *step) succeed(detail string) error {
 	st.op.Verdict = Verdict(st.n.Standing.State)
 	e := st.op.entry()
 	e.Detail = string(st.op.Verdict) + ": " + detail
+	return st.logResult(e)
+}
+
+func (st *step) logResult(e audit.Entry) error {
+	st.op.AuditSeq = st.tree.Size() + 1
 	return st.log(st.n, e)
 }
 
@@ -157,6 +167,9 @@ func (st *step) fail(p *Problem) error {
 	if st.op.Kind == kindVerify {
 		st.op.Verdict = inconclusive
 	}
+	if st.op.RequestedBy == system.Handle {
+		st.n.Board.Post(plan.RotationOverdue, "Pinward could not rotate the PIN when it was due. "+st.op.Problem.Error(), st.now)
+	}
 	if (st.op.InDoubt || st.op.Orders.Setting) && st.n.Standing.State == plan.Uncertain {
 		if err := st.alert(st.n, "pin.uncertain", st.op.ID, st.op.Problem.Error()); err != nil {
 			return err
@@ -164,5 +177,5 @@ func (st *step) fail(p *Problem) error {
 	}
 	e := st.op.entry()
 	e.Outcome, e.Code, e.Detail = audit.Failed, string(p.Code), p.Detail
-	return st.log(st.n, e)
+	return st.logResult(e)
 }

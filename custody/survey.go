@@ -90,7 +90,7 @@ func (s *Service) surveyPage(ctx context.Context, meta session, sv *survey) (pau
 
 func (s *Service) surveyStraggler(ctx context.Context, meta session, sv *survey) (pause time.Duration, done bool, err error) {
 	next, err := numbers.Find(s.db.Reader(ctx),
-		`WHERE connection = $1 AND waba_id = $2 AND meta_checked_at < $3 AND id > $4 ORDER BY id LIMIT 1`,
+		`WHERE connection = $1 AND waba_id = $2 AND meta_checked_at < $3 AND id > $4 AND released_at = 0 ORDER BY id LIMIT 1`,
 		sv.Connection, sv.WABAID, sv.StartedAt, sv.Position)
 	if err != nil {
 		return 0, false, err

@@ -10,13 +10,17 @@ import (
 
 // The kinds of background work. Their names are stored with the jobs.
 const (
-	taskOperate = "operate"
-	taskMirror  = "mirror"
-	taskAlert   = "alert"
-	taskInspect = "inspect"
-	taskSurvey  = "survey"
-	taskWatch   = "watch"
-	taskSweep   = "sweep"
+	taskOperate    = "operate"
+	taskMirror     = "mirror"
+	taskAlert      = "alert"
+	taskInspect    = "inspect"
+	taskSurvey     = "survey"
+	taskWatch      = "watch"
+	taskUnattended = "unattended"
+	taskChore      = "chore"
+	taskExpire     = "expire"
+	taskRotateDue  = "rotate_due"
+	taskSweep      = "sweep"
 )
 
 const sweepInterval = 30 * time.Second
@@ -26,6 +30,10 @@ func (s *Service) tasks() []database.Task {
 		// Workers also wait for the stores, so it takes more of them than
 		// calls to keep Meta busy.
 		{Name: taskOperate, Workers: s.config.GraphConcurrency * 3 / 2, Run: s.operate},
+		{Name: taskUnattended, Workers: s.config.GraphConcurrency * 3 / 2, Run: s.operate},
+		{Name: taskChore, Workers: 32, Run: s.doChore},
+		{Name: taskExpire, Workers: 1, Run: s.expireHandover},
+		{Name: taskRotateDue, Workers: 4, Run: s.rotateDue},
 		{Name: taskMirror, Workers: 4, Run: s.mirror},
 		{Name: taskAlert, Workers: 4, Run: s.deliver},
 		{Name: taskInspect, Workers: 4, Run: s.inspect},
@@ -38,7 +46,11 @@ func (s *Service) tasks() []database.Task {
 // due says, for each task, which rows need it at the time $1. Jobs only make
 // work prompt; these queries are what make it certain.
 var due = []struct{ task, query string }{
-	{taskOperate, `SELECT id FROM operations WHERE finished_at = 0 AND due_at <= $1 AND leased_until <= $1`},
+	{taskOperate, `SELECT id FROM operations WHERE finished_at = 0 AND due_at <= $1 AND leased_until <= $1 AND NOT unattended`},
+	{taskUnattended, `SELECT id FROM operations WHERE finished_at = 0 AND due_at <= $1 AND leased_until <= $1 AND unattended`},
+	{taskChore, `SELECT id FROM chores WHERE state = 'pending' AND due_at <= $1`},
+	{taskExpire, `SELECT id FROM runs WHERE state = 'proposed' AND expires_at <= $1`},
+	{taskRotateDue, `SELECT id FROM numbers WHERE rotate_at > 0 AND rotate_at <= $1`},
 	{taskMirror, `SELECT id FROM numbers WHERE NOT mirrored AND created_at <= $1`},
 	{taskAlert, `SELECT id FROM alerts WHERE state = 'pending' AND due_at <= $1 AND ` + firstInLine},
 	{taskInspect, `SELECT name FROM connections WHERE inspect_at <= $1`},
@@ -71,9 +83,12 @@ func (s *Service) sweep(ctx context.Context, _ string) (again time.Duration, err
 // one lives after all, its claim is overtaken and it writes nothing.
 func (s *Service) releaseLeases(ctx context.Context) error {
 	return s.background(ctx, func(tx *txn) error {
-		open, err := database.Column[string](tx.db, `UPDATE operations SET leased_until = 0 WHERE finished_at = 0 RETURNING id`)
-		for _, id := range open {
-			tx.wake(taskOperate, id)
+		if err := tx.db.Exec(`UPDATE operations SET leased_until = 0 WHERE finished_at = 0`); err != nil {
+			return err
+		}
+		open, err := operations.List(tx.db, `WHERE finished_at = 0`)
+		for _, op := range open {
+			tx.wake(op.task(), op.ID)
 		}
 		return err
 	})

@@ -40,17 +40,25 @@ func (s *Service) Verify(ctx context.Context, c Caller, ref string, r VerifyRequ
 	})
 }
 
-func (v *view) checkMethod(n *number, m Method) error {
-	switch m {
-	case methodInspect, methodProbe:
-		return nil
-	case methodAssert:
-		if n.Standing.Current == "" {
-			return pinMissing()
-		}
-		return nil
+func (m Method) check() error {
+	if m != methodInspect && m != methodProbe && m != methodAssert {
+		return invalid("method", "must be inspect, probe or assert")
 	}
-	return invalid("method", "must be inspect, probe or assert")
+	return nil
+}
+
+func (v *view) checkMethod(n *number, m Method) error {
+	if m != methodAssert {
+		return m.check()
+	}
+	if n.Standing.Current == "" {
+		return pinMissing()
+	}
+	leavers, err := v.leaversWhoKnow(n.ID, n.Standing.Current)
+	if len(leavers) > 0 {
+		return conflict(codeKnownToLeaver, leavers[0]+" has left and knows the stored PIN, so it is not set again.", "Run `pinward rotate REF`.")
+	}
+	return err
 }
 
 func (w *worker) verify(seen graph.Number) (err error) {

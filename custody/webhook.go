@@ -115,7 +115,7 @@ func (tx *txn) receiveOne(e graph.Event) (err error) {
 	case e.Field != graph.AccountEvent && e.Phone != "":
 		concerned, err = tx.withPhone(phone.MetaKey(e.Phone))
 	}
-	switch {
+	switch concerned = slices.DeleteFunc(concerned, (*number).released); {
 	case err != nil:
 		return err
 	case len(concerned) == 0:

@@ -16,6 +16,11 @@ const (
 	Register      Action = "number.register"
 	ForceRegister Action = "number.force_register"
 	Deregister    Action = "number.deregister"
+	HandOver      Action = "number.hand_over"
+	Assign        Action = "number.assign"
+	Release       Action = "number.release"
+	Reclaim       Action = "number.reclaim"
+	Approve       Action = "reveal.approve"
 )
 
 // The actions on the fleet as a whole.
@@ -32,6 +37,11 @@ const (
 	ExportAudit     Action = "audit.export"
 	ViewAlerts      Action = "alert.view"
 	ReadAlertKey    Action = "alert.key"
+	// ViewRuns covers the handovers and batches that one has no part in.
+	ViewRuns   Action = "run.view"
+	ViewPeople Action = "person.view"
+	Offboard   Action = "person.offboard"
+	Reinstate  Action = "person.reinstate"
 )
 
 // Automation is the role of a service, as opposed to a person.

@@ -9,13 +9,14 @@ permit (
   action in [
     Action::"number.view", Action::"number.edit",
     Action::"pin.record", Action::"pin.reveal", Action::"pin.rotate", Action::"pin.verify",
-    Action::"number.register", Action::"number.force_register", Action::"number.deregister"
+    Action::"number.register", Action::"number.force_register", Action::"number.deregister",
+    Action::"number.hand_over", Action::"number.release", Action::"number.reclaim", Action::"reveal.approve"
   ],
   resource is Number
 ) when { resource.owner == principal.handle };
 
 @id("every-role-sees-numbers")
-permit (principal, action in [Action::"number.view", Action::"alert.view"], resource)
+permit (principal, action in [Action::"number.view", Action::"alert.view", Action::"run.view"], resource)
 when { principal.roles.containsAny(["admin", "auditor", "automation", "engineer", "security"]) };
 
 @id("engineer-on-own-team")
@@ -34,14 +35,22 @@ permit (
   principal,
   action in [
     Action::"pin.rotate", Action::"pin.verify",
-    Action::"audit.read", Action::"audit.export"
+    Action::"audit.read", Action::"audit.export",
+    Action::"person.view", Action::"person.offboard", Action::"reveal.approve"
   ],
   resource
 ) when { principal.roles.contains("security") };
 
 @id("auditor")
-permit (principal, action in [Action::"audit.read", Action::"audit.export"], resource)
+permit (principal, action in [Action::"audit.read", Action::"audit.export", Action::"person.view"], resource)
 when { principal.roles.contains("auditor") };
+
+@id("automation")
+permit (
+  principal,
+  action in [Action::"number.hand_over", Action::"number.assign", Action::"person.view", Action::"person.offboard"],
+  resource
+) when { principal.service };
 
 @id("admin")
 permit (
@@ -50,7 +59,9 @@ permit (
     Action::"connection.view", Action::"connection.add", Action::"connection.replace_token", Action::"connection.check",
     Action::"number.enrol", Action::"number.edit", Action::"number.remap",
     Action::"pin.rotate", Action::"pin.verify",
-    Action::"audit.read", Action::"audit.export", Action::"alert.key"
+    Action::"audit.read", Action::"audit.export", Action::"alert.key",
+    Action::"number.hand_over", Action::"number.assign", Action::"number.reclaim", Action::"reveal.approve",
+    Action::"person.view", Action::"person.offboard", Action::"person.reinstate"
   ],
   resource
 ) when { principal.roles.contains("admin") };

@@ -17,7 +17,7 @@ path "pinward/data/identity" {
   capabilities = ["create", "read"]
 }
 
-# Replaced as things change. Neither holds a secret.
+# Replaced as things change. None holds a secret.
 path "pinward/data/numbers/+/custody" {
   capabilities = ["create", "read", "update"]
 }
@@ -26,7 +26,15 @@ path "pinward/data/checkpoint" {
   capabilities = ["create", "read", "update"]
 }
 
-# Finding every number and PIN without the database.
+path "pinward/data/leavers/+" {
+  capabilities = ["create", "read", "update"]
+}
+
+# Finding every number, PIN and leaver without the database.
+path "pinward/metadata/leavers" {
+  capabilities = ["list"]
+}
+
 path "pinward/metadata/numbers" {
   capabilities = ["list"]
 }

@@ -21,22 +21,52 @@ import (
 
 // Defines values for AlertState.
 const (
-	Abandoned AlertState = "abandoned"
-	Delivered AlertState = "delivered"
-	Pending   AlertState = "pending"
-	Unsent    AlertState = "unsent"
+	AlertStateAbandoned AlertState = "abandoned"
+	AlertStateDelivered AlertState = "delivered"
+	AlertStatePending   AlertState = "pending"
+	AlertStateUnsent    AlertState = "unsent"
 )
 
 // Valid indicates whether the value is a known member of the AlertState enum.
 func (e AlertState) Valid() bool {
 	switch e {
-	case Abandoned:
+	case AlertStateAbandoned:
 		return true
-	case Delivered:
+	case AlertStateDelivered:
 		return true
-	case Pending:
+	case AlertStatePending:
 		return true
-	case Unsent:
+	case AlertStateUnsent:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ApprovalState.
+const (
+	ApprovalStateApproved  ApprovalState = "approved"
+	ApprovalStateCancelled ApprovalState = "cancelled"
+	ApprovalStateDenied    ApprovalState = "denied"
+	ApprovalStateExpired   ApprovalState = "expired"
+	ApprovalStatePending   ApprovalState = "pending"
+	ApprovalStateUsed      ApprovalState = "used"
+)
+
+// Valid indicates whether the value is a known member of the ApprovalState enum.
+func (e ApprovalState) Valid() bool {
+	switch e {
+	case ApprovalStateApproved:
+		return true
+	case ApprovalStateCancelled:
+		return true
+	case ApprovalStateDenied:
+		return true
+	case ApprovalStateExpired:
+		return true
+	case ApprovalStatePending:
+		return true
+	case ApprovalStateUsed:
 		return true
 	default:
 		return false
@@ -85,6 +115,57 @@ func (e Gate) Valid() bool {
 	}
 }
 
+// Defines values for ItemState.
+const (
+	ItemStateCancelled ItemState = "cancelled"
+	ItemStateDone      ItemState = "done"
+	ItemStateFailed    ItemState = "failed"
+	ItemStateManual    ItemState = "manual"
+	ItemStatePending   ItemState = "pending"
+	ItemStateProposed  ItemState = "proposed"
+)
+
+// Valid indicates whether the value is a known member of the ItemState enum.
+func (e ItemState) Valid() bool {
+	switch e {
+	case ItemStateCancelled:
+		return true
+	case ItemStateDone:
+		return true
+	case ItemStateFailed:
+		return true
+	case ItemStateManual:
+		return true
+	case ItemStatePending:
+		return true
+	case ItemStateProposed:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ItemSteps.
+const (
+	Rotate   ItemSteps = "rotate"
+	Transfer ItemSteps = "transfer"
+	Verify   ItemSteps = "verify"
+)
+
+// Valid indicates whether the value is a known member of the ItemSteps enum.
+func (e ItemSteps) Valid() bool {
+	switch e {
+	case Rotate:
+		return true
+	case Transfer:
+		return true
+	case Verify:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Method.
 const (
 	Assert  Method = "assert"
@@ -108,13 +189,14 @@ func (e Method) Valid() bool {
 
 // Defines values for NoticeKind.
 const (
-	NoticeKindBusinessApp    NoticeKind = "business_app"
-	NoticeKindNameRejected   NoticeKind = "name_rejected"
-	NoticeKindPartnerRemoved NoticeKind = "partner_removed"
-	NoticeKindResetRequested NoticeKind = "reset_requested"
-	NoticeKindRestricted     NoticeKind = "restricted"
-	NoticeKindUnreachable    NoticeKind = "unreachable"
-	NoticeKindViolation      NoticeKind = "violation"
+	NoticeKindBusinessApp     NoticeKind = "business_app"
+	NoticeKindNameRejected    NoticeKind = "name_rejected"
+	NoticeKindPartnerRemoved  NoticeKind = "partner_removed"
+	NoticeKindResetRequested  NoticeKind = "reset_requested"
+	NoticeKindRestricted      NoticeKind = "restricted"
+	NoticeKindRotationOverdue NoticeKind = "rotation_overdue"
+	NoticeKindUnreachable     NoticeKind = "unreachable"
+	NoticeKindViolation       NoticeKind = "violation"
 )
 
 // Valid indicates whether the value is a known member of the NoticeKind enum.
@@ -129,6 +211,8 @@ func (e NoticeKind) Valid() bool {
 	case NoticeKindResetRequested:
 		return true
 	case NoticeKindRestricted:
+		return true
+	case NoticeKindRotationOverdue:
 		return true
 	case NoticeKindUnreachable:
 		return true
@@ -220,6 +304,42 @@ func (e PINState) Valid() bool {
 	case PINStateUncertain:
 		return true
 	case PINStateUnverified:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for RunState.
+const (
+	RunStateCancelled  RunState = "cancelled"
+	RunStateCompleted  RunState = "completed"
+	RunStateDeclined   RunState = "declined"
+	RunStateExpired    RunState = "expired"
+	RunStateIncomplete RunState = "incomplete"
+	RunStatePlanned    RunState = "planned"
+	RunStateProposed   RunState = "proposed"
+	RunStateRunning    RunState = "running"
+)
+
+// Valid indicates whether the value is a known member of the RunState enum.
+func (e RunState) Valid() bool {
+	switch e {
+	case RunStateCancelled:
+		return true
+	case RunStateCompleted:
+		return true
+	case RunStateDeclined:
+		return true
+	case RunStateExpired:
+		return true
+	case RunStateIncomplete:
+		return true
+	case RunStatePlanned:
+		return true
+	case RunStateProposed:
+		return true
+	case RunStateRunning:
 		return true
 	default:
 		return false
@@ -439,6 +559,15 @@ type AlertState string
 // AlertPage defines model for AlertPage.
 type AlertPage = custody.Page[custody.Alert]
 
+// Approval defines model for Approval.
+type Approval = custody.Approval
+
+// ApprovalPage defines model for ApprovalPage.
+type ApprovalPage = custody.Page[custody.Approval]
+
+// ApprovalState defines model for ApprovalState.
+type ApprovalState string
+
 // AuditEntry defines model for AuditEntry.
 type AuditEntry struct {
 	Action     string  `json:"action"`
@@ -464,6 +593,12 @@ type AuditEntry struct {
 
 // AuditPage defines model for AuditPage.
 type AuditPage = custody.Page[audit.Entry]
+
+// Batch defines model for Batch.
+type Batch = custody.Batch
+
+// BatchRequest Give `numbers`, a `filter`, or `all`. At most 10,000 numbers.
+type BatchRequest = custody.BatchRequest
 
 // Budget Pinward's ration of calls to /register and /deregister, in a moving 72 hours
 type Budget struct {
@@ -541,8 +676,46 @@ type Gate string
 // Handle a person's handle, usually an email address
 type Handle = string
 
+// Handover defines model for Handover.
+type Handover = custody.Handover
+
+// HandoverPage defines model for HandoverPage.
+type HandoverPage = custody.Page[custody.Handover]
+
+// HandoverRequest Give either `numbers` or `from`.
+type HandoverRequest = custody.HandoverRequest
+
 // Identity defines model for Identity.
 type Identity = custody.Identity
+
+// Item One number's part in a handover, an offboarding or a batch
+type Item struct {
+	// AuditEntries The audit entries that record it
+	AuditEntries       Seqs   `json:"audit_entries"`
+	DisplayPhoneNumber string `json:"display_phone_number,omitempty"`
+	From               string `json:"from,omitempty"`
+
+	// Note Such as who still knows the PIN
+	Note   string `json:"note,omitempty"`
+	Number string `json:"number"`
+
+	// Operation The one under way
+	Operation     string    `json:"operation,omitempty"`
+	PhoneNumberID string    `json:"phone_number_id,omitempty"`
+	Problem       Problem   `json:"problem,omitempty"`
+	State         ItemState `json:"state"`
+
+	// Steps What is still to do
+	Steps   []ItemSteps `json:"steps"`
+	To      string      `json:"to,omitempty"`
+	Verdict Verdict     `json:"verdict,omitempty"`
+}
+
+// ItemState defines model for Item.State.
+type ItemState string
+
+// ItemSteps defines model for Item.Steps.
+type ItemSteps string
 
 // Key defines model for Key.
 type Key struct {
@@ -587,8 +760,25 @@ type NoticeKind string
 // Number defines model for Number.
 type Number = custody.Number
 
+// NumberFilter defines model for NumberFilter.
+type NumberFilter struct {
+	Connection string   `json:"connection,omitempty"`
+	KnownBy    string   `json:"known_by,omitempty"`
+	Owner      string   `json:"owner,omitempty"`
+	PinState   PINState `json:"pin_state,omitempty"`
+	Q          string   `json:"q,omitempty"`
+	Team       string   `json:"team,omitempty"`
+	WabaID     string   `json:"waba_id,omitempty"`
+}
+
 // NumberPage defines model for NumberPage.
 type NumberPage = custody.Page[custody.Number]
+
+// OffboardRequest defines model for OffboardRequest.
+type OffboardRequest = custody.OffboardRequest
+
+// Offboarding defines model for Offboarding.
+type Offboarding = custody.Offboarding
 
 // Operation defines model for Operation.
 type Operation = custody.Operation
@@ -615,6 +805,12 @@ type PIN = string
 // PINState defines model for PINState.
 type PINState string
 
+// Person defines model for Person.
+type Person = custody.Person
+
+// PersonPage defines model for PersonPage.
+type PersonPage = custody.Page[custody.Person]
+
 // Problem defines model for Problem.
 type Problem struct {
 	// Code Stable; decide by this
@@ -635,6 +831,18 @@ type Problem struct {
 	Type   string `json:"type,omitempty"`
 }
 
+// Profile defines model for Profile.
+type Profile = custody.Profile
+
+// Progress defines model for Progress.
+type Progress struct {
+	Done    int `json:"done"`
+	Failed  int `json:"failed"`
+	Manual  int `json:"manual"`
+	Pending int `json:"pending"`
+	Total   int `json:"total"`
+}
+
 // Reason a reason of 1 to 1000 characters
 type Reason = string
 
@@ -647,8 +855,14 @@ type ReasonRequest struct {
 // RecordRequest defines model for RecordRequest.
 type RecordRequest = custody.RecordRequest
 
+// Refs defines model for Refs.
+type Refs = []string
+
 // RegisterRequest defines model for RegisterRequest.
 type RegisterRequest = custody.RegisterRequest
+
+// ReleaseRequest defines model for ReleaseRequest.
+type ReleaseRequest = custody.ReleaseRequest
 
 // ReplaceTokenRequest An app secret or verify token that is left out stays as it is.
 type ReplaceTokenRequest = custody.Credentials
@@ -669,11 +883,32 @@ type Revealed struct {
 	Version  string   `json:"version"`
 }
 
+// Rules defines model for Rules.
+type Rules struct {
+	// PinSharedWith Another system that holds the PIN, which keeps Pinward from rotating it unasked
+	PinSharedWith string `json:"pin_shared_with,omitempty"`
+
+	// RequireApproval A reveal needs a second person's approval
+	RequireApproval bool `json:"require_approval,omitempty"`
+
+	// RotateAfterRevealMinutes 0 is never, except that break-glass always queues a rotation within the hour
+	RotateAfterRevealMinutes int `json:"rotate_after_reveal_minutes,omitempty"`
+
+	// RotateEveryDays 0 is never
+	RotateEveryDays int `json:"rotate_every_days,omitempty"`
+}
+
+// RunState `planned` is a dry run. `incomplete` has items that failed or need a person, and completes once they are put right
+type RunState string
+
 // Secret a secret of 1 to 4096 characters
 type Secret = string
 
 // Sending defines model for Sending.
 type Sending = custody.Sending
+
+// Seqs The audit entries that record it
+type Seqs = []int64
 
 // Serving Whether messages flow, as Meta last said; independent of the PIN
 type Serving string
@@ -725,14 +960,31 @@ type IdempotencyKey = string
 // Limit defines model for Limit.
 type Limit = int
 
+// PersonHandle defines model for PersonHandle.
+type PersonHandle = string
+
 // Prefer defines model for Prefer.
 type Prefer = string
 
 // Ref defines model for Ref.
 type Ref = string
 
+// Summary defines model for Summary.
+type Summary = bool
+
 // ListAlertsParams defines parameters for ListAlerts.
 type ListAlertsParams struct {
+	// Limit 100 when absent
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before
+	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// ListApprovalsParams defines parameters for ListApprovals.
+type ListApprovalsParams struct {
+	State ApprovalState `form:"state,omitempty" json:"state,omitempty"`
+
 	// Limit 100 when absent
 	Limit Limit `form:"limit,omitempty" json:"limit,omitempty"`
 
@@ -763,6 +1015,30 @@ type ListAuditParams struct {
 // ListAuditParamsOrder defines parameters for ListAudit.
 type ListAuditParamsOrder string
 
+// StartBatchParams defines parameters for StartBatch.
+type StartBatchParams struct {
+	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty"`
+
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty"`
+}
+
+// GetBatchParams defines parameters for GetBatch.
+type GetBatchParams struct {
+	// Summary Leave out the items, as for a progress bar
+	Summary Summary `form:"summary,omitempty" json:"summary,omitempty"`
+
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty"`
+}
+
+// RetryBatchParams defines parameters for RetryBatch.
+type RetryBatchParams struct {
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty"`
+}
+
 // ListConnectionsParams defines parameters for ListConnections.
 type ListConnectionsParams struct {
 	// Limit 100 when absent
@@ -776,6 +1052,48 @@ type ListConnectionsParams struct {
 type AddConnectionParams struct {
 	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty"`
+}
+
+// ListHandoversParams defines parameters for ListHandovers.
+type ListHandoversParams struct {
+	To    string   `form:"to,omitempty" json:"to,omitempty"`
+	State RunState `form:"state,omitempty" json:"state,omitempty"`
+
+	// Limit 100 when absent
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before
+	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// ProposeHandoverParams defines parameters for ProposeHandover.
+type ProposeHandoverParams struct {
+	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty"`
+
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty"`
+}
+
+// GetHandoverParams defines parameters for GetHandover.
+type GetHandoverParams struct {
+	// Summary Leave out the items, as for a progress bar
+	Summary Summary `form:"summary,omitempty" json:"summary,omitempty"`
+
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty"`
+}
+
+// AcceptHandoverParams defines parameters for AcceptHandover.
+type AcceptHandoverParams struct {
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty"`
+}
+
+// RetryHandoverParams defines parameters for RetryHandover.
+type RetryHandoverParams struct {
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty"`
 }
 
 // ListNumbersParams defines parameters for ListNumbers.
@@ -799,6 +1117,12 @@ type ListNumbersParams struct {
 
 // EnrolNumberParams defines parameters for EnrolNumber.
 type EnrolNumberParams struct {
+	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty"`
+}
+
+// RequestApprovalParams defines parameters for RequestApproval.
+type RequestApprovalParams struct {
 	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty"`
 }
@@ -888,6 +1212,33 @@ type GetOperationParams struct {
 	Prefer Prefer `json:"Prefer,omitempty"`
 }
 
+// ListPeopleParams defines parameters for ListPeople.
+type ListPeopleParams struct {
+	// Limit 100 when absent
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before
+	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// GetOffboardingParams defines parameters for GetOffboarding.
+type GetOffboardingParams struct {
+	// Summary Leave out the items, as for a progress bar
+	Summary Summary `form:"summary,omitempty" json:"summary,omitempty"`
+
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty"`
+}
+
+// OffboardParams defines parameters for Offboard.
+type OffboardParams struct {
+	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty"`
+
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty"`
+}
+
 // CheckWABAParams defines parameters for CheckWABA.
 type CheckWABAParams struct {
 	// Migration Also list what to clear before a cutover
@@ -909,17 +1260,47 @@ type CheckWABAParams struct {
 // CheckWABAParamsFrom defines parameters for CheckWABA.
 type CheckWABAParamsFrom string
 
+// ApproveJSONRequestBody defines body for Approve for application/json ContentType.
+type ApproveJSONRequestBody = NoteRequest
+
+// DenyJSONRequestBody defines body for Deny for application/json ContentType.
+type DenyJSONRequestBody = NoteRequest
+
+// StartBatchJSONRequestBody defines body for StartBatch for application/json ContentType.
+type StartBatchJSONRequestBody = BatchRequest
+
+// RetryBatchJSONRequestBody defines body for RetryBatch for application/json ContentType.
+type RetryBatchJSONRequestBody = NoteRequest
+
 // AddConnectionJSONRequestBody defines body for AddConnection for application/json ContentType.
 type AddConnectionJSONRequestBody = ConnectionRequest
 
 // ReplaceConnectionTokenJSONRequestBody defines body for ReplaceConnectionToken for application/json ContentType.
 type ReplaceConnectionTokenJSONRequestBody = ReplaceTokenRequest
 
+// ProposeHandoverJSONRequestBody defines body for ProposeHandover for application/json ContentType.
+type ProposeHandoverJSONRequestBody = HandoverRequest
+
+// AcceptHandoverJSONRequestBody defines body for AcceptHandover for application/json ContentType.
+type AcceptHandoverJSONRequestBody = NoteRequest
+
+// CancelHandoverJSONRequestBody defines body for CancelHandover for application/json ContentType.
+type CancelHandoverJSONRequestBody = NoteRequest
+
+// DeclineHandoverJSONRequestBody defines body for DeclineHandover for application/json ContentType.
+type DeclineHandoverJSONRequestBody = NoteRequest
+
+// RetryHandoverJSONRequestBody defines body for RetryHandover for application/json ContentType.
+type RetryHandoverJSONRequestBody = NoteRequest
+
 // EnrolNumberJSONRequestBody defines body for EnrolNumber for application/json ContentType.
 type EnrolNumberJSONRequestBody = EnrolRequest
 
 // EditNumberJSONRequestBody defines body for EditNumber for application/json ContentType.
 type EditNumberJSONRequestBody = EditRequest
+
+// RequestApprovalJSONRequestBody defines body for RequestApproval for application/json ContentType.
+type RequestApprovalJSONRequestBody = ReasonRequest
 
 // RequestCodeJSONRequestBody defines body for RequestCode for application/json ContentType.
 type RequestCodeJSONRequestBody = CodeRequest
@@ -936,8 +1317,14 @@ type ExplainErrorJSONRequestBody = ExplainRequest
 // RecordPINJSONRequestBody defines body for RecordPIN for application/json ContentType.
 type RecordPINJSONRequestBody = RecordRequest
 
+// ReclaimNumberJSONRequestBody defines body for ReclaimNumber for application/json ContentType.
+type ReclaimNumberJSONRequestBody = ReasonRequest
+
 // RegisterNumberJSONRequestBody defines body for RegisterNumber for application/json ContentType.
 type RegisterNumberJSONRequestBody = RegisterRequest
+
+// ReleaseNumberJSONRequestBody defines body for ReleaseNumber for application/json ContentType.
+type ReleaseNumberJSONRequestBody = ReleaseRequest
 
 // RevealPINJSONRequestBody defines body for RevealPIN for application/json ContentType.
 type RevealPINJSONRequestBody = RevealRequest
@@ -951,6 +1338,12 @@ type VerifyPINJSONRequestBody = VerifyRequest
 // CancelOperationJSONRequestBody defines body for CancelOperation for application/json ContentType.
 type CancelOperationJSONRequestBody = NoteRequest
 
+// OffboardJSONRequestBody defines body for Offboard for application/json ContentType.
+type OffboardJSONRequestBody = OffboardRequest
+
+// ReinstateJSONRequestBody defines body for Reinstate for application/json ContentType.
+type ReinstateJSONRequestBody = ReasonRequest
+
 // ServerInterface represents all server handlers.
 type ServerInterface interface {
 	// ListAlerts List alerts, newest first
@@ -959,6 +1352,15 @@ type ServerInterface interface {
 	// GetAlertKey Show the secret that signs alerts
 	// (GET /v1/alerts/key)
 	GetAlertKey(c *gin.Context)
+	// ListApprovals List the approvals that the caller asked for or may decide, newest first
+	// (GET /v1/approvals)
+	ListApprovals(c *gin.Context, params ListApprovalsParams)
+	// Approve Approve one reveal within the next hour
+	// (POST /v1/approvals/{id}/approve)
+	Approve(c *gin.Context, id ID)
+	// Deny Deny a request, or withdraw an approval that is not yet used
+	// (POST /v1/approvals/{id}/deny)
+	Deny(c *gin.Context, id ID)
 	// ListAudit Read the audit log; the reading is an entry too
 	// (GET /v1/audit)
 	ListAudit(c *gin.Context, params ListAuditParams)
@@ -968,6 +1370,15 @@ type ServerInterface interface {
 	// GetAuditKey Show the public key that checks checkpoints
 	// (GET /v1/audit/key)
 	GetAuditKey(c *gin.Context)
+	// StartBatch Rotate or verify every number that a filter selects
+	// (POST /v1/batches)
+	StartBatch(c *gin.Context, params StartBatchParams)
+	// GetBatch Show a batch
+	// (GET /v1/batches/{id})
+	GetBatch(c *gin.Context, id ID, params GetBatchParams)
+	// RetryBatch Try the numbers that failed again
+	// (POST /v1/batches/{id}/retry)
+	RetryBatch(c *gin.Context, id ID, params RetryBatchParams)
 	// ListConnections List connections by name
 	// (GET /v1/connections)
 	ListConnections(c *gin.Context, params ListConnectionsParams)
@@ -983,6 +1394,27 @@ type ServerInterface interface {
 	// ReplaceConnectionToken Replace a connection's token
 	// (PUT /v1/connections/{name}/token)
 	ReplaceConnectionToken(c *gin.Context, name ConnectionName)
+	// ListHandovers List the handovers that the caller may see, newest first, without their items
+	// (GET /v1/handovers)
+	ListHandovers(c *gin.Context, params ListHandoversParams)
+	// ProposeHandover Offer numbers to a person, or assign them at once
+	// (POST /v1/handovers)
+	ProposeHandover(c *gin.Context, params ProposeHandoverParams)
+	// GetHandover Show a handover; once it has ended, this is its receipt
+	// (GET /v1/handovers/{id})
+	GetHandover(c *gin.Context, id ID, params GetHandoverParams)
+	// AcceptHandover Accept an offer, or acknowledge an assignment
+	// (POST /v1/handovers/{id}/accept)
+	AcceptHandover(c *gin.Context, id ID, params AcceptHandoverParams)
+	// CancelHandover Withdraw an offer
+	// (POST /v1/handovers/{id}/cancel)
+	CancelHandover(c *gin.Context, id ID)
+	// DeclineHandover Decline an offer
+	// (POST /v1/handovers/{id}/decline)
+	DeclineHandover(c *gin.Context, id ID)
+	// RetryHandover Try the numbers that failed again
+	// (POST /v1/handovers/{id}/retry)
+	RetryHandover(c *gin.Context, id ID, params RetryHandoverParams)
 	// ListNumbers List the numbers that the caller may see, oldest first
 	// (GET /v1/numbers)
 	ListNumbers(c *gin.Context, params ListNumbersParams)
@@ -995,6 +1427,9 @@ type ServerInterface interface {
 	// EditNumber Edit a number
 	// (PATCH /v1/numbers/{ref})
 	EditNumber(c *gin.Context, ref Ref)
+	// RequestApproval Ask for a second person's approval of one reveal
+	// (POST /v1/numbers/{ref}/approvals)
+	RequestApproval(c *gin.Context, ref Ref, params RequestApprovalParams)
 	// CheckNumber Find what keeps a number from going live; writes nothing to Meta
 	// (GET /v1/numbers/{ref}/check)
 	CheckNumber(c *gin.Context, ref Ref, params CheckNumberParams)
@@ -1013,9 +1448,15 @@ type ServerInterface interface {
 	// RecordPIN Record a PIN that was set elsewhere
 	// (POST /v1/numbers/{ref}/pin)
 	RecordPIN(c *gin.Context, ref Ref, params RecordPINParams)
+	// ReclaimNumber Take a released number back
+	// (POST /v1/numbers/{ref}/reclaim)
+	ReclaimNumber(c *gin.Context, ref Ref)
 	// RegisterNumber Register a number with its stored PIN, which the caller does not see
 	// (POST /v1/numbers/{ref}/register)
 	RegisterNumber(c *gin.Context, ref Ref, params RegisterNumberParams)
+	// ReleaseNumber Record that a number has left for another provider
+	// (POST /v1/numbers/{ref}/release)
+	ReleaseNumber(c *gin.Context, ref Ref)
 	// RevealPIN Show the PIN and every candidate
 	// (POST /v1/numbers/{ref}/reveal)
 	RevealPIN(c *gin.Context, ref Ref)
@@ -1040,6 +1481,21 @@ type ServerInterface interface {
 	// CancelOperation Cancel an operation between attempts
 	// (POST /v1/operations/{id}/cancel)
 	CancelOperation(c *gin.Context, id ID)
+	// ListPeople List people and services by handle
+	// (GET /v1/people)
+	ListPeople(c *gin.Context, params ListPeopleParams)
+	// GetPerson Show what a person owns, knows and may reveal
+	// (GET /v1/people/{handle})
+	GetPerson(c *gin.Context, handle PersonHandle)
+	// GetOffboarding Show a person's offboarding
+	// (GET /v1/people/{handle}/offboard)
+	GetOffboarding(c *gin.Context, handle PersonHandle, params GetOffboardingParams)
+	// Offboard Refuse a leaver at once, move what they own, and rotate what they own or know
+	// (POST /v1/people/{handle}/offboard)
+	Offboard(c *gin.Context, handle PersonHandle, params OffboardParams)
+	// Reinstate Admit an offboarded person again; their numbers stay with the successor
+	// (POST /v1/people/{handle}/reinstate)
+	Reinstate(c *gin.Context, handle PersonHandle)
 	// CheckWABA Check those of an account's numbers that are in custody
 	// (GET /v1/wabas/{id}/check)
 	CheckWABA(c *gin.Context, id ID, params CheckWABAParams)
@@ -1103,6 +1559,99 @@ func (siw *ServerInterfaceWrapper) GetAlertKey(c *gin.Context) {
 	}
 
 	siw.Handler.GetAlertKey(c)
+}
+
+// ListApprovals operation middleware
+func (siw *ServerInterfaceWrapper) ListApprovals(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListApprovalsParams
+
+	// ------------- Optional query parameter "state" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "state", c.Request.URL.Query(), &params.State, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter state: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", c.Request.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter limit: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", c.Request.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter cursor: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ListApprovals(c, params)
+}
+
+// Approve operation middleware
+func (siw *ServerInterfaceWrapper) Approve(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.Approve(c, id)
+}
+
+// Deny operation middleware
+func (siw *ServerInterfaceWrapper) Deny(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.Deny(c, id)
 }
 
 // ListAudit operation middleware
@@ -1220,6 +1769,171 @@ func (siw *ServerInterfaceWrapper) GetAuditKey(c *gin.Context) {
 	}
 
 	siw.Handler.GetAuditKey(c)
+}
+
+// StartBatch operation middleware
+func (siw *ServerInterfaceWrapper) StartBatch(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params StartBatchParams
+
+	headers := c.Request.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Idempotency-Key, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Idempotency-Key: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	// ------------- Optional header parameter "Prefer" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {
+		var Prefer Prefer
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Prefer, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Prefer", valueList[0], &Prefer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Prefer: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.Prefer = Prefer
+
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.StartBatch(c, params)
+}
+
+// GetBatch operation middleware
+func (siw *ServerInterfaceWrapper) GetBatch(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetBatchParams
+
+	// ------------- Optional query parameter "summary" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "summary", c.Request.URL.Query(), &params.Summary, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter summary: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	headers := c.Request.Header
+
+	// ------------- Optional header parameter "Prefer" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {
+		var Prefer Prefer
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Prefer, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Prefer", valueList[0], &Prefer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Prefer: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.Prefer = Prefer
+
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.GetBatch(c, id, params)
+}
+
+// RetryBatch operation middleware
+func (siw *ServerInterfaceWrapper) RetryBatch(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RetryBatchParams
+
+	headers := c.Request.Header
+
+	// ------------- Optional header parameter "Prefer" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {
+		var Prefer Prefer
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Prefer, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Prefer", valueList[0], &Prefer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Prefer: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.Prefer = Prefer
+
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.RetryBatch(c, id, params)
 }
 
 // ListConnections operation middleware
@@ -1370,6 +2084,321 @@ func (siw *ServerInterfaceWrapper) ReplaceConnectionToken(c *gin.Context) {
 	}
 
 	siw.Handler.ReplaceConnectionToken(c, name)
+}
+
+// ListHandovers operation middleware
+func (siw *ServerInterfaceWrapper) ListHandovers(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListHandoversParams
+
+	// ------------- Optional query parameter "to" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "to", c.Request.URL.Query(), &params.To, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter to: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "state" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "state", c.Request.URL.Query(), &params.State, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter state: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", c.Request.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter limit: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", c.Request.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter cursor: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ListHandovers(c, params)
+}
+
+// ProposeHandover operation middleware
+func (siw *ServerInterfaceWrapper) ProposeHandover(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ProposeHandoverParams
+
+	headers := c.Request.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Idempotency-Key, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Idempotency-Key: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	// ------------- Optional header parameter "Prefer" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {
+		var Prefer Prefer
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Prefer, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Prefer", valueList[0], &Prefer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Prefer: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.Prefer = Prefer
+
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ProposeHandover(c, params)
+}
+
+// GetHandover operation middleware
+func (siw *ServerInterfaceWrapper) GetHandover(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetHandoverParams
+
+	// ------------- Optional query parameter "summary" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "summary", c.Request.URL.Query(), &params.Summary, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter summary: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	headers := c.Request.Header
+
+	// ------------- Optional header parameter "Prefer" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {
+		var Prefer Prefer
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Prefer, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Prefer", valueList[0], &Prefer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Prefer: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.Prefer = Prefer
+
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.GetHandover(c, id, params)
+}
+
+// AcceptHandover operation middleware
+func (siw *ServerInterfaceWrapper) AcceptHandover(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params AcceptHandoverParams
+
+	headers := c.Request.Header
+
+	// ------------- Optional header parameter "Prefer" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {
+		var Prefer Prefer
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Prefer, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Prefer", valueList[0], &Prefer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Prefer: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.Prefer = Prefer
+
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.AcceptHandover(c, id, params)
+}
+
+// CancelHandover operation middleware
+func (siw *ServerInterfaceWrapper) CancelHandover(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.CancelHandover(c, id)
+}
+
+// DeclineHandover operation middleware
+func (siw *ServerInterfaceWrapper) DeclineHandover(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.DeclineHandover(c, id)
+}
+
+// RetryHandover operation middleware
+func (siw *ServerInterfaceWrapper) RetryHandover(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RetryHandoverParams
+
+	headers := c.Request.Header
+
+	// ------------- Optional header parameter "Prefer" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {
+		var Prefer Prefer
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Prefer, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Prefer", valueList[0], &Prefer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Prefer: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.Prefer = Prefer
+
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.RetryHandover(c, id, params)
 }
 
 // ListNumbers operation middleware
@@ -1551,6 +2580,55 @@ func (siw *ServerInterfaceWrapper) EditNumber(c *gin.Context) {
 	}
 
 	siw.Handler.EditNumber(c, ref)
+}
+
+// RequestApproval operation middleware
+func (siw *ServerInterfaceWrapper) RequestApproval(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "ref" -------------
+	var ref Ref
+
+	err = runtime.BindStyledParameterWithOptions("simple", "ref", c.Param("ref"), &ref, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter ref: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RequestApprovalParams
+
+	headers := c.Request.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Idempotency-Key, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Idempotency-Key: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.RequestApproval(c, ref, params)
 }
 
 // CheckNumber operation middleware
@@ -1797,6 +2875,31 @@ func (siw *ServerInterfaceWrapper) RecordPIN(c *gin.Context) {
 	siw.Handler.RecordPIN(c, ref, params)
 }
 
+// ReclaimNumber operation middleware
+func (siw *ServerInterfaceWrapper) ReclaimNumber(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "ref" -------------
+	var ref Ref
+
+	err = runtime.BindStyledParameterWithOptions("simple", "ref", c.Param("ref"), &ref, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter ref: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ReclaimNumber(c, ref)
+}
+
 // RegisterNumber operation middleware
 func (siw *ServerInterfaceWrapper) RegisterNumber(c *gin.Context) {
 
@@ -1863,6 +2966,31 @@ func (siw *ServerInterfaceWrapper) RegisterNumber(c *gin.Context) {
 	}
 
 	siw.Handler.RegisterNumber(c, ref, params)
+}
+
+// ReleaseNumber operation middleware
+func (siw *ServerInterfaceWrapper) ReleaseNumber(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "ref" -------------
+	var ref Ref
+
+	err = runtime.BindStyledParameterWithOptions("simple", "ref", c.Param("ref"), &ref, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter ref: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ReleaseNumber(c, ref)
 }
 
 // RevealPIN operation middleware
@@ -2220,6 +3348,216 @@ func (siw *ServerInterfaceWrapper) CancelOperation(c *gin.Context) {
 	siw.Handler.CancelOperation(c, id)
 }
 
+// ListPeople operation middleware
+func (siw *ServerInterfaceWrapper) ListPeople(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListPeopleParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", c.Request.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter limit: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", c.Request.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter cursor: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ListPeople(c, params)
+}
+
+// GetPerson operation middleware
+func (siw *ServerInterfaceWrapper) GetPerson(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "handle" -------------
+	var handle PersonHandle
+
+	err = runtime.BindStyledParameterWithOptions("simple", "handle", c.Param("handle"), &handle, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter handle: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.GetPerson(c, handle)
+}
+
+// GetOffboarding operation middleware
+func (siw *ServerInterfaceWrapper) GetOffboarding(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "handle" -------------
+	var handle PersonHandle
+
+	err = runtime.BindStyledParameterWithOptions("simple", "handle", c.Param("handle"), &handle, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter handle: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetOffboardingParams
+
+	// ------------- Optional query parameter "summary" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "summary", c.Request.URL.Query(), &params.Summary, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter summary: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	headers := c.Request.Header
+
+	// ------------- Optional header parameter "Prefer" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {
+		var Prefer Prefer
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Prefer, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Prefer", valueList[0], &Prefer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Prefer: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.Prefer = Prefer
+
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.GetOffboarding(c, handle, params)
+}
+
+// Offboard operation middleware
+func (siw *ServerInterfaceWrapper) Offboard(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "handle" -------------
+	var handle PersonHandle
+
+	err = runtime.BindStyledParameterWithOptions("simple", "handle", c.Param("handle"), &handle, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter handle: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params OffboardParams
+
+	headers := c.Request.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Idempotency-Key, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Idempotency-Key: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	// ------------- Optional header parameter "Prefer" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {
+		var Prefer Prefer
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Prefer, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Prefer", valueList[0], &Prefer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Prefer: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.Prefer = Prefer
+
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.Offboard(c, handle, params)
+}
+
+// Reinstate operation middleware
+func (siw *ServerInterfaceWrapper) Reinstate(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "handle" -------------
+	var handle PersonHandle
+
+	err = runtime.BindStyledParameterWithOptions("simple", "handle", c.Param("handle"), &handle, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter handle: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.Reinstate(c, handle)
+}
+
 // CheckWABA operation middleware
 func (siw *ServerInterfaceWrapper) CheckWABA(c *gin.Context) {
 
@@ -2330,25 +3668,41 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 
 	router.GET(options.BaseURL+"/v1/alerts", wrapper.ListAlerts)
 	router.GET(options.BaseURL+"/v1/alerts/key", wrapper.GetAlertKey)
+	router.GET(options.BaseURL+"/v1/approvals", wrapper.ListApprovals)
+	router.POST(options.BaseURL+"/v1/approvals/:id/approve", wrapper.Approve)
+	router.POST(options.BaseURL+"/v1/approvals/:id/deny", wrapper.Deny)
 	router.GET(options.BaseURL+"/v1/audit", wrapper.ListAudit)
 	router.GET(options.BaseURL+"/v1/audit/export", wrapper.ExportAudit)
 	router.GET(options.BaseURL+"/v1/audit/key", wrapper.GetAuditKey)
+	router.POST(options.BaseURL+"/v1/batches", wrapper.StartBatch)
+	router.GET(options.BaseURL+"/v1/batches/:id", wrapper.GetBatch)
+	router.POST(options.BaseURL+"/v1/batches/:id/retry", wrapper.RetryBatch)
 	router.GET(options.BaseURL+"/v1/connections", wrapper.ListConnections)
 	router.POST(options.BaseURL+"/v1/connections", wrapper.AddConnection)
 	router.GET(options.BaseURL+"/v1/connections/:name", wrapper.GetConnection)
 	router.POST(options.BaseURL+"/v1/connections/:name/check", wrapper.CheckConnection)
 	router.PUT(options.BaseURL+"/v1/connections/:name/token", wrapper.ReplaceConnectionToken)
+	router.GET(options.BaseURL+"/v1/handovers", wrapper.ListHandovers)
+	router.POST(options.BaseURL+"/v1/handovers", wrapper.ProposeHandover)
+	router.GET(options.BaseURL+"/v1/handovers/:id", wrapper.GetHandover)
+	router.POST(options.BaseURL+"/v1/handovers/:id/accept", wrapper.AcceptHandover)
+	router.POST(options.BaseURL+"/v1/handovers/:id/cancel", wrapper.CancelHandover)
+	router.POST(options.BaseURL+"/v1/handovers/:id/decline", wrapper.DeclineHandover)
+	router.POST(options.BaseURL+"/v1/handovers/:id/retry", wrapper.RetryHandover)
 	router.GET(options.BaseURL+"/v1/numbers", wrapper.ListNumbers)
 	router.POST(options.BaseURL+"/v1/numbers", wrapper.EnrolNumber)
 	router.GET(options.BaseURL+"/v1/numbers/:ref", wrapper.GetNumber)
 	router.PATCH(options.BaseURL+"/v1/numbers/:ref", wrapper.EditNumber)
+	router.POST(options.BaseURL+"/v1/numbers/:ref/approvals", wrapper.RequestApproval)
 	router.GET(options.BaseURL+"/v1/numbers/:ref/check", wrapper.CheckNumber)
 	router.POST(options.BaseURL+"/v1/numbers/:ref/code", wrapper.RequestCode)
 	router.POST(options.BaseURL+"/v1/numbers/:ref/code/verify", wrapper.EnterCode)
 	router.POST(options.BaseURL+"/v1/numbers/:ref/deregister", wrapper.DeregisterNumber)
 	router.POST(options.BaseURL+"/v1/numbers/:ref/explain", wrapper.ExplainError)
 	router.POST(options.BaseURL+"/v1/numbers/:ref/pin", wrapper.RecordPIN)
+	router.POST(options.BaseURL+"/v1/numbers/:ref/reclaim", wrapper.ReclaimNumber)
 	router.POST(options.BaseURL+"/v1/numbers/:ref/register", wrapper.RegisterNumber)
+	router.POST(options.BaseURL+"/v1/numbers/:ref/release", wrapper.ReleaseNumber)
 	router.POST(options.BaseURL+"/v1/numbers/:ref/reveal", wrapper.RevealPIN)
 	router.POST(options.BaseURL+"/v1/numbers/:ref/rotate", wrapper.RotatePIN)
 	router.GET(options.BaseURL+"/v1/numbers/:ref/sending", wrapper.GetSending)
@@ -2357,6 +3711,11 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	router.GET(options.BaseURL+"/v1/operations", wrapper.ListOperations)
 	router.GET(options.BaseURL+"/v1/operations/:id", wrapper.GetOperation)
 	router.POST(options.BaseURL+"/v1/operations/:id/cancel", wrapper.CancelOperation)
+	router.GET(options.BaseURL+"/v1/people", wrapper.ListPeople)
+	router.GET(options.BaseURL+"/v1/people/:handle", wrapper.GetPerson)
+	router.GET(options.BaseURL+"/v1/people/:handle/offboard", wrapper.GetOffboarding)
+	router.POST(options.BaseURL+"/v1/people/:handle/offboard", wrapper.Offboard)
+	router.POST(options.BaseURL+"/v1/people/:handle/reinstate", wrapper.Reinstate)
 	router.GET(options.BaseURL+"/v1/wabas/:id/check", wrapper.CheckWABA)
 	router.GET(options.BaseURL+"/v1/whoami", wrapper.Whoami)
 }
@@ -2429,6 +3788,125 @@ type GetAlertKeydefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response GetAlertKeydefaultApplicationProblemPlusJSONResponse) VisitGetAlertKeyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListApprovalsRequestObject struct {
+	Params ListApprovalsParams
+}
+
+type ListApprovalsResponseObject interface {
+	VisitListApprovalsResponse(w http.ResponseWriter) error
+}
+
+type ListApprovals200JSONResponse ApprovalPage
+
+func (response ListApprovals200JSONResponse) VisitListApprovalsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListApprovalsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListApprovalsdefaultApplicationProblemPlusJSONResponse) VisitListApprovalsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ApproveRequestObject struct {
+	ID   ID `json:"id"`
+	Body *ApproveJSONRequestBody
+}
+
+type ApproveResponseObject interface {
+	VisitApproveResponse(w http.ResponseWriter) error
+}
+
+type Approve200JSONResponse Approval
+
+func (response Approve200JSONResponse) VisitApproveResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ApprovedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ApprovedefaultApplicationProblemPlusJSONResponse) VisitApproveResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DenyRequestObject struct {
+	ID   ID `json:"id"`
+	Body *DenyJSONRequestBody
+}
+
+type DenyResponseObject interface {
+	VisitDenyResponse(w http.ResponseWriter) error
+}
+
+type Deny200JSONResponse Approval
+
+func (response Deny200JSONResponse) VisitDenyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DenydefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DenydefaultApplicationProblemPlusJSONResponse) VisitDenyResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -2573,6 +4051,127 @@ type GetAuditKeydefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response GetAuditKeydefaultApplicationProblemPlusJSONResponse) VisitGetAuditKeyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type StartBatchRequestObject struct {
+	Params StartBatchParams
+	Body   *StartBatchJSONRequestBody
+}
+
+type StartBatchResponseObject interface {
+	VisitStartBatchResponse(w http.ResponseWriter) error
+}
+
+type StartBatch201JSONResponse Batch
+
+func (response StartBatch201JSONResponse) VisitStartBatchResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type StartBatchdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response StartBatchdefaultApplicationProblemPlusJSONResponse) VisitStartBatchResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetBatchRequestObject struct {
+	ID     ID `json:"id"`
+	Params GetBatchParams
+}
+
+type GetBatchResponseObject interface {
+	VisitGetBatchResponse(w http.ResponseWriter) error
+}
+
+type GetBatch200JSONResponse Batch
+
+func (response GetBatch200JSONResponse) VisitGetBatchResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetBatchdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetBatchdefaultApplicationProblemPlusJSONResponse) VisitGetBatchResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RetryBatchRequestObject struct {
+	ID     ID `json:"id"`
+	Params RetryBatchParams
+	Body   *RetryBatchJSONRequestBody
+}
+
+type RetryBatchResponseObject interface {
+	VisitRetryBatchResponse(w http.ResponseWriter) error
+}
+
+type RetryBatch200JSONResponse Batch
+
+func (response RetryBatch200JSONResponse) VisitRetryBatchResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RetryBatchdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RetryBatchdefaultApplicationProblemPlusJSONResponse) VisitRetryBatchResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -2781,6 +4380,287 @@ func (response ReplaceConnectionTokendefaultApplicationProblemPlusJSONResponse) 
 	return err
 }
 
+type ListHandoversRequestObject struct {
+	Params ListHandoversParams
+}
+
+type ListHandoversResponseObject interface {
+	VisitListHandoversResponse(w http.ResponseWriter) error
+}
+
+type ListHandovers200JSONResponse HandoverPage
+
+func (response ListHandovers200JSONResponse) VisitListHandoversResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListHandoversdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListHandoversdefaultApplicationProblemPlusJSONResponse) VisitListHandoversResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ProposeHandoverRequestObject struct {
+	Params ProposeHandoverParams
+	Body   *ProposeHandoverJSONRequestBody
+}
+
+type ProposeHandoverResponseObject interface {
+	VisitProposeHandoverResponse(w http.ResponseWriter) error
+}
+
+type ProposeHandover201JSONResponse Handover
+
+func (response ProposeHandover201JSONResponse) VisitProposeHandoverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ProposeHandoverdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ProposeHandoverdefaultApplicationProblemPlusJSONResponse) VisitProposeHandoverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetHandoverRequestObject struct {
+	ID     ID `json:"id"`
+	Params GetHandoverParams
+}
+
+type GetHandoverResponseObject interface {
+	VisitGetHandoverResponse(w http.ResponseWriter) error
+}
+
+type GetHandover200JSONResponse Handover
+
+func (response GetHandover200JSONResponse) VisitGetHandoverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetHandoverdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetHandoverdefaultApplicationProblemPlusJSONResponse) VisitGetHandoverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type AcceptHandoverRequestObject struct {
+	ID     ID `json:"id"`
+	Params AcceptHandoverParams
+	Body   *AcceptHandoverJSONRequestBody
+}
+
+type AcceptHandoverResponseObject interface {
+	VisitAcceptHandoverResponse(w http.ResponseWriter) error
+}
+
+type AcceptHandover200JSONResponse Handover
+
+func (response AcceptHandover200JSONResponse) VisitAcceptHandoverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type AcceptHandoverdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response AcceptHandoverdefaultApplicationProblemPlusJSONResponse) VisitAcceptHandoverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CancelHandoverRequestObject struct {
+	ID   ID `json:"id"`
+	Body *CancelHandoverJSONRequestBody
+}
+
+type CancelHandoverResponseObject interface {
+	VisitCancelHandoverResponse(w http.ResponseWriter) error
+}
+
+type CancelHandover200JSONResponse Handover
+
+func (response CancelHandover200JSONResponse) VisitCancelHandoverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CancelHandoverdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response CancelHandoverdefaultApplicationProblemPlusJSONResponse) VisitCancelHandoverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeclineHandoverRequestObject struct {
+	ID   ID `json:"id"`
+	Body *DeclineHandoverJSONRequestBody
+}
+
+type DeclineHandoverResponseObject interface {
+	VisitDeclineHandoverResponse(w http.ResponseWriter) error
+}
+
+type DeclineHandover200JSONResponse Handover
+
+func (response DeclineHandover200JSONResponse) VisitDeclineHandoverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeclineHandoverdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DeclineHandoverdefaultApplicationProblemPlusJSONResponse) VisitDeclineHandoverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RetryHandoverRequestObject struct {
+	ID     ID `json:"id"`
+	Params RetryHandoverParams
+	Body   *RetryHandoverJSONRequestBody
+}
+
+type RetryHandoverResponseObject interface {
+	VisitRetryHandoverResponse(w http.ResponseWriter) error
+}
+
+type RetryHandover200JSONResponse Handover
+
+func (response RetryHandover200JSONResponse) VisitRetryHandoverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RetryHandoverdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RetryHandoverdefaultApplicationProblemPlusJSONResponse) VisitRetryHandoverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListNumbersRequestObject struct {
 	Params ListNumbersParams
 }
@@ -2928,6 +4808,47 @@ type EditNumberdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response EditNumberdefaultApplicationProblemPlusJSONResponse) VisitEditNumberResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RequestApprovalRequestObject struct {
+	Ref    Ref `json:"ref"`
+	Params RequestApprovalParams
+	Body   *RequestApprovalJSONRequestBody
+}
+
+type RequestApprovalResponseObject interface {
+	VisitRequestApprovalResponse(w http.ResponseWriter) error
+}
+
+type RequestApproval201JSONResponse Approval
+
+func (response RequestApproval201JSONResponse) VisitRequestApprovalResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RequestApprovaldefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RequestApprovaldefaultApplicationProblemPlusJSONResponse) VisitRequestApprovalResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -3195,6 +5116,46 @@ func (response RecordPINdefaultApplicationProblemPlusJSONResponse) VisitRecordPI
 	return err
 }
 
+type ReclaimNumberRequestObject struct {
+	Ref  Ref `json:"ref"`
+	Body *ReclaimNumberJSONRequestBody
+}
+
+type ReclaimNumberResponseObject interface {
+	VisitReclaimNumberResponse(w http.ResponseWriter) error
+}
+
+type ReclaimNumber200JSONResponse Number
+
+func (response ReclaimNumber200JSONResponse) VisitReclaimNumberResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ReclaimNumberdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ReclaimNumberdefaultApplicationProblemPlusJSONResponse) VisitReclaimNumberResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type RegisterNumberRequestObject struct {
 	Ref    Ref `json:"ref"`
 	Params RegisterNumberParams
@@ -3239,6 +5200,46 @@ type RegisterNumberdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response RegisterNumberdefaultApplicationProblemPlusJSONResponse) VisitRegisterNumberResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ReleaseNumberRequestObject struct {
+	Ref  Ref `json:"ref"`
+	Body *ReleaseNumberJSONRequestBody
+}
+
+type ReleaseNumberResponseObject interface {
+	VisitReleaseNumberResponse(w http.ResponseWriter) error
+}
+
+type ReleaseNumber200JSONResponse Number
+
+func (response ReleaseNumber200JSONResponse) VisitReleaseNumberResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ReleaseNumberdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ReleaseNumberdefaultApplicationProblemPlusJSONResponse) VisitReleaseNumberResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -3598,6 +5599,205 @@ func (response CancelOperationdefaultApplicationProblemPlusJSONResponse) VisitCa
 	return err
 }
 
+type ListPeopleRequestObject struct {
+	Params ListPeopleParams
+}
+
+type ListPeopleResponseObject interface {
+	VisitListPeopleResponse(w http.ResponseWriter) error
+}
+
+type ListPeople200JSONResponse PersonPage
+
+func (response ListPeople200JSONResponse) VisitListPeopleResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListPeopledefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListPeopledefaultApplicationProblemPlusJSONResponse) VisitListPeopleResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetPersonRequestObject struct {
+	Handle PersonHandle `json:"handle"`
+}
+
+type GetPersonResponseObject interface {
+	VisitGetPersonResponse(w http.ResponseWriter) error
+}
+
+type GetPerson200JSONResponse Profile
+
+func (response GetPerson200JSONResponse) VisitGetPersonResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetPersondefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetPersondefaultApplicationProblemPlusJSONResponse) VisitGetPersonResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetOffboardingRequestObject struct {
+	Handle PersonHandle `json:"handle"`
+	Params GetOffboardingParams
+}
+
+type GetOffboardingResponseObject interface {
+	VisitGetOffboardingResponse(w http.ResponseWriter) error
+}
+
+type GetOffboarding200JSONResponse Offboarding
+
+func (response GetOffboarding200JSONResponse) VisitGetOffboardingResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetOffboardingdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetOffboardingdefaultApplicationProblemPlusJSONResponse) VisitGetOffboardingResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type OffboardRequestObject struct {
+	Handle PersonHandle `json:"handle"`
+	Params OffboardParams
+	Body   *OffboardJSONRequestBody
+}
+
+type OffboardResponseObject interface {
+	VisitOffboardResponse(w http.ResponseWriter) error
+}
+
+type Offboard200JSONResponse Offboarding
+
+func (response Offboard200JSONResponse) VisitOffboardResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type OffboarddefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response OffboarddefaultApplicationProblemPlusJSONResponse) VisitOffboardResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ReinstateRequestObject struct {
+	Handle PersonHandle `json:"handle"`
+	Body   *ReinstateJSONRequestBody
+}
+
+type ReinstateResponseObject interface {
+	VisitReinstateResponse(w http.ResponseWriter) error
+}
+
+type Reinstate200JSONResponse Person
+
+func (response Reinstate200JSONResponse) VisitReinstateResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ReinstatedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ReinstatedefaultApplicationProblemPlusJSONResponse) VisitReinstateResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type CheckWABARequestObject struct {
 	ID     ID `json:"id"`
 	Params CheckWABAParams
@@ -3684,6 +5884,15 @@ type StrictServerInterface interface {
 	// GetAlertKey Show the secret that signs alerts
 	// (GET /v1/alerts/key)
 	GetAlertKey(ctx context.Context, request GetAlertKeyRequestObject) (GetAlertKeyResponseObject, error)
+	// ListApprovals List the approvals that the caller asked for or may decide, newest first
+	// (GET /v1/approvals)
+	ListApprovals(ctx context.Context, request ListApprovalsRequestObject) (ListApprovalsResponseObject, error)
+	// Approve Approve one reveal within the next hour
+	// (POST /v1/approvals/{id}/approve)
+	Approve(ctx context.Context, request ApproveRequestObject) (ApproveResponseObject, error)
+	// Deny Deny a request, or withdraw an approval that is not yet used
+	// (POST /v1/approvals/{id}/deny)
+	Deny(ctx context.Context, request DenyRequestObject) (DenyResponseObject, error)
 	// ListAudit Read the audit log; the reading is an entry too
 	// (GET /v1/audit)
 	ListAudit(ctx context.Context, request ListAuditRequestObject) (ListAuditResponseObject, error)
@@ -3693,6 +5902,15 @@ type StrictServerInterface interface {
 	// GetAuditKey Show the public key that checks checkpoints
 	// (GET /v1/audit/key)
 	GetAuditKey(ctx context.Context, request GetAuditKeyRequestObject) (GetAuditKeyResponseObject, error)
+	// StartBatch Rotate or verify every number that a filter selects
+	// (POST /v1/batches)
+	StartBatch(ctx context.Context, request StartBatchRequestObject) (StartBatchResponseObject, error)
+	// GetBatch Show a batch
+	// (GET /v1/batches/{id})
+	GetBatch(ctx context.Context, request GetBatchRequestObject) (GetBatchResponseObject, error)
+	// RetryBatch Try the numbers that failed again
+	// (POST /v1/batches/{id}/retry)
+	RetryBatch(ctx context.Context, request RetryBatchRequestObject) (RetryBatchResponseObject, error)
 	// ListConnections List connections by name
 	// (GET /v1/connections)
 	ListConnections(ctx context.Context, request ListConnectionsRequestObject) (ListConnectionsResponseObject, error)
@@ -3708,6 +5926,27 @@ type StrictServerInterface interface {
 	// ReplaceConnectionToken Replace a connection's token
 	// (PUT /v1/connections/{name}/token)
 	ReplaceConnectionToken(ctx context.Context, request ReplaceConnectionTokenRequestObject) (ReplaceConnectionTokenResponseObject, error)
+	// ListHandovers List the handovers that the caller may see, newest first, without their items
+	// (GET /v1/handovers)
+	ListHandovers(ctx context.Context, request ListHandoversRequestObject) (ListHandoversResponseObject, error)
+	// ProposeHandover Offer numbers to a person, or assign them at once
+	// (POST /v1/handovers)
+	ProposeHandover(ctx context.Context, request ProposeHandoverRequestObject) (ProposeHandoverResponseObject, error)
+	// GetHandover Show a handover; once it has ended, this is its receipt
+	// (GET /v1/handovers/{id})
+	GetHandover(ctx context.Context, request GetHandoverRequestObject) (GetHandoverResponseObject, error)
+	// AcceptHandover Accept an offer, or acknowledge an assignment
+	// (POST /v1/handovers/{id}/accept)
+	AcceptHandover(ctx context.Context, request AcceptHandoverRequestObject) (AcceptHandoverResponseObject, error)
+	// CancelHandover Withdraw an offer
+	// (POST /v1/handovers/{id}/cancel)
+	CancelHandover(ctx context.Context, request CancelHandoverRequestObject) (CancelHandoverResponseObject, error)
+	// DeclineHandover Decline an offer
+	// (POST /v1/handovers/{id}/decline)
+	DeclineHandover(ctx context.Context, request DeclineHandoverRequestObject) (DeclineHandoverResponseObject, error)
+	// RetryHandover Try the numbers that failed again
+	// (POST /v1/handovers/{id}/retry)
+	RetryHandover(ctx context.Context, request RetryHandoverRequestObject) (RetryHandoverResponseObject, error)
 	// ListNumbers List the numbers that the caller may see, oldest first
 	// (GET /v1/numbers)
 	ListNumbers(ctx context.Context, request ListNumbersRequestObject) (ListNumbersResponseObject, error)
@@ -3720,6 +5959,9 @@ type StrictServerInterface interface {
 	// EditNumber Edit a number
 	// (PATCH /v1/numbers/{ref})
 	EditNumber(ctx context.Context, request EditNumberRequestObject) (EditNumberResponseObject, error)
+	// RequestApproval Ask for a second person's approval of one reveal
+	// (POST /v1/numbers/{ref}/approvals)
+	RequestApproval(ctx context.Context, request RequestApprovalRequestObject) (RequestApprovalResponseObject, error)
 	// CheckNumber Find what keeps a number from going live; writes nothing to Meta
 	// (GET /v1/numbers/{ref}/check)
 	CheckNumber(ctx context.Context, request CheckNumberRequestObject) (CheckNumberResponseObject, error)
@@ -3738,9 +5980,15 @@ type StrictServerInterface interface {
 	// RecordPIN Record a PIN that was set elsewhere
 	// (POST /v1/numbers/{ref}/pin)
 	RecordPIN(ctx context.Context, request RecordPINRequestObject) (RecordPINResponseObject, error)
+	// ReclaimNumber Take a released number back
+	// (POST /v1/numbers/{ref}/reclaim)
+	ReclaimNumber(ctx context.Context, request ReclaimNumberRequestObject) (ReclaimNumberResponseObject, error)
 	// RegisterNumber Register a number with its stored PIN, which the caller does not see
 	// (POST /v1/numbers/{ref}/register)
 	RegisterNumber(ctx context.Context, request RegisterNumberRequestObject) (RegisterNumberResponseObject, error)
+	// ReleaseNumber Record that a number has left for another provider
+	// (POST /v1/numbers/{ref}/release)
+	ReleaseNumber(ctx context.Context, request ReleaseNumberRequestObject) (ReleaseNumberResponseObject, error)
 	// RevealPIN Show the PIN and every candidate
 	// (POST /v1/numbers/{ref}/reveal)
 	RevealPIN(ctx context.Context, request RevealPINRequestObject) (RevealPINResponseObject, error)
@@ -3765,6 +6013,21 @@ type StrictServerInterface interface {
 	// CancelOperation Cancel an operation between attempts
 	// (POST /v1/operations/{id}/cancel)
 	CancelOperation(ctx context.Context, request CancelOperationRequestObject) (CancelOperationResponseObject, error)
+	// ListPeople List people and services by handle
+	// (GET /v1/people)
+	ListPeople(ctx context.Context, request ListPeopleRequestObject) (ListPeopleResponseObject, error)
+	// GetPerson Show what a person owns, knows and may reveal
+	// (GET /v1/people/{handle})
+	GetPerson(ctx context.Context, request GetPersonRequestObject) (GetPersonResponseObject, error)
+	// GetOffboarding Show a person's offboarding
+	// (GET /v1/people/{handle}/offboard)
+	GetOffboarding(ctx context.Context, request GetOffboardingRequestObject) (GetOffboardingResponseObject, error)
+	// Offboard Refuse a leaver at once, move what they own, and rotate what they own or know
+	// (POST /v1/people/{handle}/offboard)
+	Offboard(ctx context.Context, request OffboardRequestObject) (OffboardResponseObject, error)
+	// Reinstate Admit an offboarded person again; their numbers stay with the successor
+	// (POST /v1/people/{handle}/reinstate)
+	Reinstate(ctx context.Context, request ReinstateRequestObject) (ReinstateResponseObject, error)
 	// CheckWABA Check those of an account's numbers that are in custody
 	// (GET /v1/wabas/{id}/check)
 	CheckWABA(ctx context.Context, request CheckWABARequestObject) (CheckWABAResponseObject, error)
@@ -3883,6 +6146,126 @@ func (sh *strictHandler) GetAlertKey(ctx *gin.Context) {
 	}
 }
 
+// ListApprovals operation middleware
+func (sh *strictHandler) ListApprovals(ctx *gin.Context, params ListApprovalsParams) {
+	var request ListApprovalsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ListApprovals(ctx, request.(ListApprovalsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListApprovals")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ListApprovalsResponseObject); ok {
+		if err := validResponse.VisitListApprovalsResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// Approve operation middleware
+func (sh *strictHandler) Approve(ctx *gin.Context, id ID) {
+	var request ApproveRequestObject
+
+	request.ID = id
+
+	var body ApproveJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		if !errors.Is(err, io.EOF) {
+			sh.options.RequestErrorHandlerFunc(ctx, err)
+			return
+		}
+	} else {
+		request.Body = &body
+	}
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.Approve(ctx, request.(ApproveRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "Approve")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ApproveResponseObject); ok {
+		if err := validResponse.VisitApproveResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// Deny operation middleware
+func (sh *strictHandler) Deny(ctx *gin.Context, id ID) {
+	var request DenyRequestObject
+
+	request.ID = id
+
+	var body DenyJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		if !errors.Is(err, io.EOF) {
+			sh.options.RequestErrorHandlerFunc(ctx, err)
+			return
+		}
+	} else {
+		request.Body = &body
+	}
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.Deny(ctx, request.(DenyRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "Deny")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(DenyResponseObject); ok {
+		if err := validResponse.VisitDenyResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListAudit operation middleware
 func (sh *strictHandler) ListAudit(ctx *gin.Context, params ListAuditParams) {
 	var request ListAuditRequestObject
@@ -3950,6 +6333,125 @@ func (sh *strictHandler) GetAuditKey(ctx *gin.Context) {
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(GetAuditKeyResponseObject); ok {
 		if err := validResponse.VisitGetAuditKeyResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// StartBatch operation middleware
+func (sh *strictHandler) StartBatch(ctx *gin.Context, params StartBatchParams) {
+	var request StartBatchRequestObject
+
+	request.Params = params
+
+	var body StartBatchJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.StartBatch(ctx, request.(StartBatchRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "StartBatch")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(StartBatchResponseObject); ok {
+		if err := validResponse.VisitStartBatchResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetBatch operation middleware
+func (sh *strictHandler) GetBatch(ctx *gin.Context, id ID, params GetBatchParams) {
+	var request GetBatchRequestObject
+
+	request.ID = id
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.GetBatch(ctx, request.(GetBatchRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetBatch")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(GetBatchResponseObject); ok {
+		if err := validResponse.VisitGetBatchResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RetryBatch operation middleware
+func (sh *strictHandler) RetryBatch(ctx *gin.Context, id ID, params RetryBatchParams) {
+	var request RetryBatchRequestObject
+
+	request.ID = id
+	request.Params = params
+
+	var body RetryBatchJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		if !errors.Is(err, io.EOF) {
+			sh.options.RequestErrorHandlerFunc(ctx, err)
+			return
+		}
+	} else {
+		request.Body = &body
+	}
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.RetryBatch(ctx, request.(RetryBatchRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RetryBatch")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(RetryBatchResponseObject); ok {
+		if err := validResponse.VisitRetryBatchResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {
@@ -4123,6 +6625,293 @@ func (sh *strictHandler) ReplaceConnectionToken(ctx *gin.Context, name Connectio
 	}
 }
 
+// ListHandovers operation middleware
+func (sh *strictHandler) ListHandovers(ctx *gin.Context, params ListHandoversParams) {
+	var request ListHandoversRequestObject
+
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ListHandovers(ctx, request.(ListHandoversRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListHandovers")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ListHandoversResponseObject); ok {
+		if err := validResponse.VisitListHandoversResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ProposeHandover operation middleware
+func (sh *strictHandler) ProposeHandover(ctx *gin.Context, params ProposeHandoverParams) {
+	var request ProposeHandoverRequestObject
+
+	request.Params = params
+
+	var body ProposeHandoverJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ProposeHandover(ctx, request.(ProposeHandoverRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ProposeHandover")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ProposeHandoverResponseObject); ok {
+		if err := validResponse.VisitProposeHandoverResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetHandover operation middleware
+func (sh *strictHandler) GetHandover(ctx *gin.Context, id ID, params GetHandoverParams) {
+	var request GetHandoverRequestObject
+
+	request.ID = id
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.GetHandover(ctx, request.(GetHandoverRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetHandover")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(GetHandoverResponseObject); ok {
+		if err := validResponse.VisitGetHandoverResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// AcceptHandover operation middleware
+func (sh *strictHandler) AcceptHandover(ctx *gin.Context, id ID, params AcceptHandoverParams) {
+	var request AcceptHandoverRequestObject
+
+	request.ID = id
+	request.Params = params
+
+	var body AcceptHandoverJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		if !errors.Is(err, io.EOF) {
+			sh.options.RequestErrorHandlerFunc(ctx, err)
+			return
+		}
+	} else {
+		request.Body = &body
+	}
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.AcceptHandover(ctx, request.(AcceptHandoverRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "AcceptHandover")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(AcceptHandoverResponseObject); ok {
+		if err := validResponse.VisitAcceptHandoverResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CancelHandover operation middleware
+func (sh *strictHandler) CancelHandover(ctx *gin.Context, id ID) {
+	var request CancelHandoverRequestObject
+
+	request.ID = id
+
+	var body CancelHandoverJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		if !errors.Is(err, io.EOF) {
+			sh.options.RequestErrorHandlerFunc(ctx, err)
+			return
+		}
+	} else {
+		request.Body = &body
+	}
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.CancelHandover(ctx, request.(CancelHandoverRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CancelHandover")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(CancelHandoverResponseObject); ok {
+		if err := validResponse.VisitCancelHandoverResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeclineHandover operation middleware
+func (sh *strictHandler) DeclineHandover(ctx *gin.Context, id ID) {
+	var request DeclineHandoverRequestObject
+
+	request.ID = id
+
+	var body DeclineHandoverJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		if !errors.Is(err, io.EOF) {
+			sh.options.RequestErrorHandlerFunc(ctx, err)
+			return
+		}
+	} else {
+		request.Body = &body
+	}
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.DeclineHandover(ctx, request.(DeclineHandoverRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeclineHandover")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(DeclineHandoverResponseObject); ok {
+		if err := validResponse.VisitDeclineHandoverResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RetryHandover operation middleware
+func (sh *strictHandler) RetryHandover(ctx *gin.Context, id ID, params RetryHandoverParams) {
+	var request RetryHandoverRequestObject
+
+	request.ID = id
+	request.Params = params
+
+	var body RetryHandoverJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		if !errors.Is(err, io.EOF) {
+			sh.options.RequestErrorHandlerFunc(ctx, err)
+			return
+		}
+	} else {
+		request.Body = &body
+	}
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.RetryHandover(ctx, request.(RetryHandoverRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RetryHandover")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(RetryHandoverResponseObject); ok {
+		if err := validResponse.VisitRetryHandoverResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListNumbers operation middleware
 func (sh *strictHandler) ListNumbers(ctx *gin.Context, params ListNumbersParams) {
 	var request ListNumbersRequestObject
@@ -4256,6 +7045,51 @@ func (sh *strictHandler) EditNumber(ctx *gin.Context, ref Ref) {
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(EditNumberResponseObject); ok {
 		if err := validResponse.VisitEditNumberResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RequestApproval operation middleware
+func (sh *strictHandler) RequestApproval(ctx *gin.Context, ref Ref, params RequestApprovalParams) {
+	var request RequestApprovalRequestObject
+
+	request.Ref = ref
+	request.Params = params
+
+	var body RequestApprovalJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.RequestApproval(ctx, request.(RequestApprovalRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RequestApproval")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(RequestApprovalResponseObject); ok {
+		if err := validResponse.VisitRequestApprovalResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {
@@ -4512,6 +7346,50 @@ func (sh *strictHandler) RecordPIN(ctx *gin.Context, ref Ref, params RecordPINPa
 	}
 }
 
+// ReclaimNumber operation middleware
+func (sh *strictHandler) ReclaimNumber(ctx *gin.Context, ref Ref) {
+	var request ReclaimNumberRequestObject
+
+	request.Ref = ref
+
+	var body ReclaimNumberJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ReclaimNumber(ctx, request.(ReclaimNumberRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ReclaimNumber")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ReclaimNumberResponseObject); ok {
+		if err := validResponse.VisitReclaimNumberResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // RegisterNumber operation middleware
 func (sh *strictHandler) RegisterNumber(ctx *gin.Context, ref Ref, params RegisterNumberParams) {
 	var request RegisterNumberRequestObject
@@ -4550,6 +7428,50 @@ func (sh *strictHandler) RegisterNumber(ctx *gin.Context, ref Ref, params Regist
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(RegisterNumberResponseObject); ok {
 		if err := validResponse.VisitRegisterNumberResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ReleaseNumber operation middleware
+func (sh *strictHandler) ReleaseNumber(ctx *gin.Context, ref Ref) {
+	var request ReleaseNumberRequestObject
+
+	request.Ref = ref
+
+	var body ReleaseNumberJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ReleaseNumber(ctx, request.(ReleaseNumberRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ReleaseNumber")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ReleaseNumberResponseObject); ok {
+		if err := validResponse.VisitReleaseNumberResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {
@@ -4837,6 +7759,174 @@ func (sh *strictHandler) CancelOperation(ctx *gin.Context, id ID) {
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(CancelOperationResponseObject); ok {
 		if err := validResponse.VisitCancelOperationResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListPeople operation middleware
+func (sh *strictHandler) ListPeople(ctx *gin.Context, params ListPeopleParams) {
+	var request ListPeopleRequestObject
+
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ListPeople(ctx, request.(ListPeopleRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListPeople")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ListPeopleResponseObject); ok {
+		if err := validResponse.VisitListPeopleResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetPerson operation middleware
+func (sh *strictHandler) GetPerson(ctx *gin.Context, handle PersonHandle) {
+	var request GetPersonRequestObject
+
+	request.Handle = handle
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.GetPerson(ctx, request.(GetPersonRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetPerson")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(GetPersonResponseObject); ok {
+		if err := validResponse.VisitGetPersonResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetOffboarding operation middleware
+func (sh *strictHandler) GetOffboarding(ctx *gin.Context, handle PersonHandle, params GetOffboardingParams) {
+	var request GetOffboardingRequestObject
+
+	request.Handle = handle
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.GetOffboarding(ctx, request.(GetOffboardingRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetOffboarding")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(GetOffboardingResponseObject); ok {
+		if err := validResponse.VisitGetOffboardingResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// Offboard operation middleware
+func (sh *strictHandler) Offboard(ctx *gin.Context, handle PersonHandle, params OffboardParams) {
+	var request OffboardRequestObject
+
+	request.Handle = handle
+	request.Params = params
+
+	var body OffboardJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.Offboard(ctx, request.(OffboardRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "Offboard")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(OffboardResponseObject); ok {
+		if err := validResponse.VisitOffboardResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// Reinstate operation middleware
+func (sh *strictHandler) Reinstate(ctx *gin.Context, handle PersonHandle) {
+	var request ReinstateRequestObject
+
+	request.Handle = handle
+
+	var body ReinstateJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.Reinstate(ctx, request.(ReinstateRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "Reinstate")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ReinstateResponseObject); ok {
+		if err := validResponse.VisitReinstateResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {

@@ -26,3 +26,16 @@ actions:
   - {target: $.components.schemas.CheckPage, update: {x-go-type: "custody.Page[custody.Check]"}}
   - {target: $.components.schemas.Sending, update: {x-go-type: "custody.Sending"}}
   - {target: $.components.schemas.AlertPage, update: {x-go-type: "custody.Page[custody.Alert]"}}
+  - {target: $.components.schemas.HandoverRequest, update: {x-go-type: "custody.HandoverRequest"}}
+  - {target: $.components.schemas.Handover, update: {x-go-type: "custody.Handover"}}
+  - {target: $.components.schemas.HandoverPage, update: {x-go-type: "custody.Page[custody.Handover]"}}
+  - {target: $.components.schemas.OffboardRequest, update: {x-go-type: "custody.OffboardRequest"}}
+  - {target: $.components.schemas.Offboarding, update: {x-go-type: "custody.Offboarding"}}
+  - {target: $.components.schemas.BatchRequest, update: {x-go-type: "custody.BatchRequest"}}
+  - {target: $.components.schemas.Batch, update: {x-go-type: "custody.Batch"}}
+  - {target: $.components.schemas.Person, update: {x-go-type: "custody.Person"}}
+  - {target: $.components.schemas.PersonPage, update: {x-go-type: "custody.Page[custody.Person]"}}
+  - {target: $.components.schemas.Profile, update: {x-go-type: "custody.Profile"}}
+  - {target: $.components.schemas.ReleaseRequest, update: {x-go-type: "custody.ReleaseRequest"}}
+  - {target: $.components.schemas.Approval, update: {x-go-type: "custody.Approval"}}
+  - {target: $.components.schemas.ApprovalPage, update: {x-go-type: "custody.Page[custody.Approval]"}}

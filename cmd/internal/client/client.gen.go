@@ -39,6 +39,72 @@ func (e AlertState) Valid() bool {
 	}
 }
 
+// Defines values for ApprovalState.
+const (
+	ApprovalStateApproved  ApprovalState = "approved"
+	ApprovalStateCancelled ApprovalState = "cancelled"
+	ApprovalStateDenied    ApprovalState = "denied"
+	ApprovalStateExpired   ApprovalState = "expired"
+	ApprovalStatePending   ApprovalState = "pending"
+	ApprovalStateUsed      ApprovalState = "used"
+)
+
+// Valid indicates whether the value is a known member of the ApprovalState enum.
+func (e ApprovalState) Valid() bool {
+	switch e {
+	case ApprovalStateApproved:
+		return true
+	case ApprovalStateCancelled:
+		return true
+	case ApprovalStateDenied:
+		return true
+	case ApprovalStateExpired:
+		return true
+	case ApprovalStatePending:
+		return true
+	case ApprovalStateUsed:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for BatchKind.
+const (
+	BatchKindRotate BatchKind = "rotate"
+	BatchKindVerify BatchKind = "verify"
+)
+
+// Valid indicates whether the value is a known member of the BatchKind enum.
+func (e BatchKind) Valid() bool {
+	switch e {
+	case BatchKindRotate:
+		return true
+	case BatchKindVerify:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for BatchRequestKind.
+const (
+	BatchRequestKindRotate BatchRequestKind = "rotate"
+	BatchRequestKindVerify BatchRequestKind = "verify"
+)
+
+// Valid indicates whether the value is a known member of the BatchRequestKind enum.
+func (e BatchRequestKind) Valid() bool {
+	switch e {
+	case BatchRequestKindRotate:
+		return true
+	case BatchRequestKindVerify:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for CheckFindingSeverity.
 const (
 	CheckFindingSeverityBlocks CheckFindingSeverity = "blocks"
@@ -141,6 +207,57 @@ func (e Gate) Valid() bool {
 	}
 }
 
+// Defines values for ItemState.
+const (
+	ItemStateCancelled ItemState = "cancelled"
+	ItemStateDone      ItemState = "done"
+	ItemStateFailed    ItemState = "failed"
+	ItemStateManual    ItemState = "manual"
+	ItemStatePending   ItemState = "pending"
+	ItemStateProposed  ItemState = "proposed"
+)
+
+// Valid indicates whether the value is a known member of the ItemState enum.
+func (e ItemState) Valid() bool {
+	switch e {
+	case ItemStateCancelled:
+		return true
+	case ItemStateDone:
+		return true
+	case ItemStateFailed:
+		return true
+	case ItemStateManual:
+		return true
+	case ItemStatePending:
+		return true
+	case ItemStateProposed:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ItemSteps.
+const (
+	ItemStepsRotate   ItemSteps = "rotate"
+	ItemStepsTransfer ItemSteps = "transfer"
+	ItemStepsVerify   ItemSteps = "verify"
+)
+
+// Valid indicates whether the value is a known member of the ItemSteps enum.
+func (e ItemSteps) Valid() bool {
+	switch e {
+	case ItemStepsRotate:
+		return true
+	case ItemStepsTransfer:
+		return true
+	case ItemStepsVerify:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Method.
 const (
 	MethodAssert  Method = "assert"
@@ -164,13 +281,14 @@ func (e Method) Valid() bool {
 
 // Defines values for NoticeKind.
 const (
-	NoticeKindBusinessApp    NoticeKind = "business_app"
-	NoticeKindNameRejected   NoticeKind = "name_rejected"
-	NoticeKindPartnerRemoved NoticeKind = "partner_removed"
-	NoticeKindResetRequested NoticeKind = "reset_requested"
-	NoticeKindRestricted     NoticeKind = "restricted"
-	NoticeKindUnreachable    NoticeKind = "unreachable"
-	NoticeKindViolation      NoticeKind = "violation"
+	NoticeKindBusinessApp     NoticeKind = "business_app"
+	NoticeKindNameRejected    NoticeKind = "name_rejected"
+	NoticeKindPartnerRemoved  NoticeKind = "partner_removed"
+	NoticeKindResetRequested  NoticeKind = "reset_requested"
+	NoticeKindRestricted      NoticeKind = "restricted"
+	NoticeKindRotationOverdue NoticeKind = "rotation_overdue"
+	NoticeKindUnreachable     NoticeKind = "unreachable"
+	NoticeKindViolation       NoticeKind = "violation"
 )
 
 // Valid indicates whether the value is a known member of the NoticeKind enum.
@@ -185,6 +303,8 @@ func (e NoticeKind) Valid() bool {
 	case NoticeKindResetRequested:
 		return true
 	case NoticeKindRestricted:
+		return true
+	case NoticeKindRotationOverdue:
 		return true
 	case NoticeKindUnreachable:
 		return true
@@ -321,6 +441,42 @@ func (e PINState) Valid() bool {
 	case PINStateUncertain:
 		return true
 	case PINStateUnverified:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for RunState.
+const (
+	RunStateCancelled  RunState = "cancelled"
+	RunStateCompleted  RunState = "completed"
+	RunStateDeclined   RunState = "declined"
+	RunStateExpired    RunState = "expired"
+	RunStateIncomplete RunState = "incomplete"
+	RunStatePlanned    RunState = "planned"
+	RunStateProposed   RunState = "proposed"
+	RunStateRunning    RunState = "running"
+)
+
+// Valid indicates whether the value is a known member of the RunState enum.
+func (e RunState) Valid() bool {
+	switch e {
+	case RunStateCancelled:
+		return true
+	case RunStateCompleted:
+		return true
+	case RunStateDeclined:
+		return true
+	case RunStateExpired:
+		return true
+	case RunStateIncomplete:
+		return true
+	case RunStatePlanned:
+		return true
+	case RunStateProposed:
+		return true
+	case RunStateRunning:
 		return true
 	default:
 		return false
@@ -545,6 +701,29 @@ type AlertPage struct {
 	NextCursor NextCursor `json:"next_cursor"`
 }
 
+// Approval defines model for Approval.
+type Approval struct {
+	CreatedAt   time.Time     `json:"created_at"`
+	DecidedBy   string        `json:"decided_by,omitempty,omitzero"`
+	ExpiresAt   time.Time     `json:"expires_at"`
+	ID          string        `json:"id"`
+	Number      string        `json:"number"`
+	Reason      string        `json:"reason"`
+	RequestedBy string        `json:"requested_by"`
+	State       ApprovalState `json:"state"`
+}
+
+// ApprovalPage defines model for ApprovalPage.
+type ApprovalPage struct {
+	Items []Approval `json:"items"`
+
+	// NextCursor Empty on the last page
+	NextCursor NextCursor `json:"next_cursor"`
+}
+
+// ApprovalState defines model for ApprovalState.
+type ApprovalState string
+
 // AuditEntry defines model for AuditEntry.
 type AuditEntry struct {
 	Action     string  `json:"action"`
@@ -575,6 +754,51 @@ type AuditPage struct {
 	// NextCursor Empty on the last page
 	NextCursor NextCursor `json:"next_cursor"`
 }
+
+// Batch defines model for Batch.
+type Batch struct {
+	// AuditEntries The audit entries that record it
+	AuditEntries Seqs      `json:"audit_entries"`
+	CreatedAt    time.Time `json:"created_at"`
+	FinishedAt   time.Time `json:"finished_at,omitempty,omitzero"`
+
+	// ID Empty in a dry run
+	ID    string    `json:"id"`
+	Items []Item    `json:"items"`
+	Kind  BatchKind `json:"kind"`
+
+	// Method `inspect` only reads, and does not test the digits. `probe`, the default, also registers once with the
+	// stored PIN where that is safe. `assert` sets the stored PIN again, and needs the right to rotate.
+	Method      Method   `json:"method,omitempty,omitzero"`
+	Progress    Progress `json:"progress"`
+	Reason      string   `json:"reason"`
+	RequestedBy string   `json:"requested_by"`
+
+	// State `planned` is a dry run. `incomplete` has items that failed or need a person, and completes once they are put right
+	State RunState `json:"state"`
+}
+
+// BatchKind defines model for Batch.Kind.
+type BatchKind string
+
+// BatchRequest Give `numbers`, a `filter`, or `all`. At most 10,000 numbers.
+type BatchRequest struct {
+	All    bool             `json:"all,omitempty,omitzero"`
+	DryRun bool             `json:"dry_run,omitempty,omitzero"`
+	Filter NumberFilter     `json:"filter,omitempty,omitzero"`
+	Kind   BatchRequestKind `json:"kind"`
+
+	// Method `inspect` only reads, and does not test the digits. `probe`, the default, also registers once with the
+	// stored PIN where that is safe. `assert` sets the stored PIN again, and needs the right to rotate.
+	Method  Method `json:"method,omitempty,omitzero"`
+	Numbers Refs   `json:"numbers,omitempty,omitzero"`
+
+	// Reason a reason of 1 to 1000 characters
+	Reason Reason `json:"reason"`
+}
+
+// BatchRequestKind defines model for BatchRequest.Kind.
+type BatchRequestKind string
 
 // Budget Pinward's ration of calls to /register and /deregister, in a moving 72 hours
 type Budget struct {
@@ -711,17 +935,29 @@ type DeregisterRequest struct {
 
 // EditRequest A member that is left out stays; an empty one is cleared. Only an admin changes the ids and the connection.
 type EditRequest struct {
-	// BreakGlass Needed, with a reason, for an edit that would let the caller reveal a PIN, or that takes another number's Meta id
+	// BreakGlass Needed, with a reason, for an edit that would let the caller reveal a PIN or do so without approval, or that takes another number's Meta id
 	BreakGlass         bool    `json:"break_glass,omitempty,omitzero"`
 	CodeContact        *string `json:"code_contact,omitempty"`
 	Connection         *string `json:"connection,omitempty"`
 	DisplayPhoneNumber *string `json:"display_phone_number,omitempty"`
 	PhoneNumberID      *string `json:"phone_number_id,omitempty"`
 
+	// PINSharedWith Another system that holds the PIN, which keeps Pinward from rotating it unasked
+	PINSharedWith *string `json:"pin_shared_with,omitempty"`
+
 	// Reason a reason of 1 to 1000 characters
-	Reason Reason  `json:"reason,omitempty,omitzero"`
-	Team   *string `json:"team,omitempty"`
-	WABAID *string `json:"waba_id,omitempty"`
+	Reason Reason `json:"reason,omitempty,omitzero"`
+
+	// RequireApproval A reveal needs a second person's approval
+	RequireApproval bool `json:"require_approval,omitempty,omitzero"`
+
+	// RotateAfterRevealMinutes 0 is never, except that break-glass always queues a rotation within the hour
+	RotateAfterRevealMinutes int `json:"rotate_after_reveal_minutes,omitempty,omitzero"`
+
+	// RotateEveryDays 0 is never
+	RotateEveryDays int     `json:"rotate_every_days,omitempty,omitzero"`
+	Team            *string `json:"team,omitempty"`
+	WABAID          *string `json:"waba_id,omitempty"`
 }
 
 // EnrolRequest defines model for EnrolRequest.
@@ -778,6 +1014,64 @@ type Gate string
 // Handle a person's handle, usually an email address
 type Handle = string
 
+// Handover defines model for Handover.
+type Handover struct {
+	// AcceptedAt When the recipient accepted or acknowledged
+	AcceptedAt time.Time `json:"accepted_at,omitempty,omitzero"`
+	Assigned   bool      `json:"assigned"`
+
+	// AuditEntries The audit entries that record it
+	AuditEntries Seqs      `json:"audit_entries"`
+	CreatedAt    time.Time `json:"created_at"`
+	ExpiresAt    time.Time `json:"expires_at,omitempty,omitzero"`
+	FinishedAt   time.Time `json:"finished_at,omitempty,omitzero"`
+
+	// ID Empty in a dry run
+	ID          string   `json:"id"`
+	Items       []Item   `json:"items"`
+	NoRotate    bool     `json:"no_rotate"`
+	Progress    Progress `json:"progress"`
+	Reason      string   `json:"reason"`
+	RequestedBy string   `json:"requested_by"`
+
+	// State `planned` is a dry run. `incomplete` has items that failed or need a person, and completes once they are put right
+	State RunState `json:"state"`
+	To    string   `json:"to"`
+}
+
+// HandoverPage defines model for HandoverPage.
+type HandoverPage struct {
+	Items []Handover `json:"items"`
+
+	// NextCursor Empty on the last page
+	NextCursor NextCursor `json:"next_cursor"`
+}
+
+// HandoverRequest Give either `numbers` or `from`.
+type HandoverRequest struct {
+	// Assign An admin or a service moves them at once; the recipient acknowledges later
+	Assign bool `json:"assign,omitempty,omitzero"`
+
+	// BreakGlass Needed to hand another's number to oneself
+	BreakGlass bool `json:"break_glass,omitempty,omitzero"`
+
+	// ExpiresInHours A week when absent
+	ExpiresInHours int `json:"expires_in_hours,omitempty,omitzero"`
+
+	// From a person's handle, usually an email address
+	From Handle `json:"from,omitempty,omitzero"`
+
+	// NoRotate Probe instead, for a PIN that another system also holds
+	NoRotate bool `json:"no_rotate,omitempty,omitzero"`
+	Numbers  Refs `json:"numbers,omitempty,omitzero"`
+
+	// Reason a reason of 1 to 1000 characters
+	Reason Reason `json:"reason"`
+
+	// To a person's handle, usually an email address
+	To Handle `json:"to"`
+}
+
 // Health defines model for Health.
 type Health struct {
 	Status string `json:"status"`
@@ -792,6 +1086,35 @@ type Identity struct {
 	Subject string `json:"subject"`
 	Teams   Names  `json:"teams"`
 }
+
+// Item One number's part in a handover, an offboarding or a batch
+type Item struct {
+	// AuditEntries The audit entries that record it
+	AuditEntries       Seqs   `json:"audit_entries"`
+	DisplayPhoneNumber string `json:"display_phone_number,omitempty,omitzero"`
+	From               string `json:"from,omitempty,omitzero"`
+
+	// Note Such as who still knows the PIN
+	Note   string `json:"note,omitempty,omitzero"`
+	Number string `json:"number"`
+
+	// Operation The one under way
+	Operation     string    `json:"operation,omitempty,omitzero"`
+	PhoneNumberID string    `json:"phone_number_id,omitempty,omitzero"`
+	Problem       Problem   `json:"problem,omitempty,omitzero"`
+	State         ItemState `json:"state"`
+
+	// Steps What is still to do
+	Steps   []ItemSteps `json:"steps"`
+	To      string      `json:"to,omitempty,omitzero"`
+	Verdict Verdict     `json:"verdict,omitempty,omitzero"`
+}
+
+// ItemState defines model for Item.State.
+type ItemState string
+
+// ItemSteps defines model for Item.Steps.
+type ItemSteps string
 
 // Key defines model for Key.
 type Key struct {
@@ -845,10 +1168,13 @@ type Number struct {
 	CodeContact string `json:"code_contact,omitempty,omitzero"`
 
 	// Connection Absent when a provider runs the number
-	Connection         string    `json:"connection,omitempty,omitzero"`
-	CreatedAt          time.Time `json:"created_at"`
-	DisplayPhoneNumber string    `json:"display_phone_number,omitempty,omitzero"`
-	ID                 string    `json:"id"`
+	Connection string    `json:"connection,omitempty,omitzero"`
+	CreatedAt  time.Time `json:"created_at"`
+
+	// Disclosed The one reveal after its release has been made
+	Disclosed          bool   `json:"disclosed,omitempty,omitzero"`
+	DisplayPhoneNumber string `json:"display_phone_number,omitempty,omitzero"`
+	ID                 string `json:"id"`
 
 	// KnownBy Who has seen or supplied the current version or a candidate
 	KnownBy         []string        `json:"known_by"`
@@ -868,6 +1194,12 @@ type Number struct {
 	PINSince      time.Time `json:"pin_since,omitempty,omitzero"`
 	PINState      PINState  `json:"pin_state"`
 	PINStateSince time.Time `json:"pin_state_since"`
+	ReleasedAt    time.Time `json:"released_at,omitempty,omitzero"`
+	ReleasedTo    string    `json:"released_to,omitempty,omitzero"`
+
+	// RotateAt When Pinward will rotate it unasked
+	RotateAt time.Time `json:"rotate_at,omitempty,omitzero"`
+	Rules    Rules     `json:"rules"`
 
 	// Serving Whether messages flow, as Meta last said; independent of the PIN
 	Serving Serving `json:"serving"`
@@ -882,6 +1214,17 @@ type Number struct {
 	WABAID  string `json:"waba_id,omitempty,omitzero"`
 }
 
+// NumberFilter defines model for NumberFilter.
+type NumberFilter struct {
+	Connection string   `json:"connection,omitempty,omitzero"`
+	KnownBy    string   `json:"known_by,omitempty,omitzero"`
+	Owner      string   `json:"owner,omitempty,omitzero"`
+	PINState   PINState `json:"pin_state,omitempty,omitzero"`
+	Q          string   `json:"q,omitempty,omitzero"`
+	Team       string   `json:"team,omitempty,omitzero"`
+	WABAID     string   `json:"waba_id,omitempty,omitzero"`
+}
+
 // NumberPage defines model for NumberPage.
 type NumberPage struct {
 	Items []Number `json:"items"`
@@ -890,10 +1233,55 @@ type NumberPage struct {
 	NextCursor NextCursor `json:"next_cursor"`
 }
 
+// OffboardRequest defines model for OffboardRequest.
+type OffboardRequest struct {
+	// BreakGlass Needed to name oneself as the successor
+	BreakGlass bool `json:"break_glass,omitempty,omitzero"`
+	DryRun     bool `json:"dry_run,omitempty,omitzero"`
+
+	// Reason a reason of 1 to 1000 characters
+	Reason Reason `json:"reason,omitempty,omitzero"`
+
+	// Successor a person's handle, usually an email address
+	Successor Handle `json:"successor,omitempty,omitzero"`
+}
+
+// Offboarding defines model for Offboarding.
+type Offboarding struct {
+	// AuditEntries The audit entries that record it
+	AuditEntries Seqs      `json:"audit_entries"`
+	CreatedAt    time.Time `json:"created_at"`
+	FinishedAt   time.Time `json:"finished_at,omitempty,omitzero"`
+	Handle       string    `json:"handle"`
+
+	// ID Empty in a dry run
+	ID    string `json:"id"`
+	Items []Item `json:"items"`
+
+	// ManualWork What a person has yet to do. A token to replace is listed here, but does not hold back `completed`
+	ManualWork  []string `json:"manual_work"`
+	Progress    Progress `json:"progress"`
+	Reason      string   `json:"reason"`
+	RequestedBy string   `json:"requested_by"`
+
+	// State `planned` is a dry run. `incomplete` has items that failed or need a person, and completes once they are put right
+	State RunState `json:"state"`
+
+	// Stranger Pinward had never heard of the handle, so check its spelling. It is refused all the same
+	Stranger  bool   `json:"stranger,omitempty,omitzero"`
+	Successor string `json:"successor,omitempty,omitzero"`
+
+	// Tokens The connections whose Meta token the leaver supplied and that still use it
+	Tokens []string `json:"tokens"`
+}
+
 // Operation defines model for Operation.
 type Operation struct {
 	// Attempts Writes sent to Meta
-	Attempts  int       `json:"attempts"`
+	Attempts int `json:"attempts"`
+
+	// AuditSeq The entry that records its result
+	AuditSeq  int64     `json:"audit_seq,omitempty,omitzero"`
 	CreatedAt time.Time `json:"created_at"`
 
 	// Detail What happened, or what it waits for
@@ -962,6 +1350,30 @@ type PIN = string
 // PINState defines model for PINState.
 type PINState string
 
+// Person defines model for Person.
+type Person struct {
+	Handle string `json:"handle"`
+	Issuer string `json:"issuer,omitempty,omitzero"`
+
+	// LastSeenAt To the hour; absent if they have never signed in
+	LastSeenAt   time.Time `json:"last_seen_at,omitempty,omitzero"`
+	OffboardedAt time.Time `json:"offboarded_at,omitempty,omitzero"`
+	Owns         int       `json:"owns"`
+
+	// Roles As of their latest token
+	Roles   []string `json:"roles"`
+	Service bool     `json:"service"`
+	Teams   Names    `json:"teams"`
+}
+
+// PersonPage defines model for PersonPage.
+type PersonPage struct {
+	Items []Person `json:"items"`
+
+	// NextCursor Empty on the last page
+	NextCursor NextCursor `json:"next_cursor"`
+}
+
 // Problem defines model for Problem.
 type Problem struct {
 	// Code Stable; decide by this
@@ -980,6 +1392,26 @@ type Problem struct {
 	Status int    `json:"status,omitempty,omitzero"`
 	Title  string `json:"title,omitempty,omitzero"`
 	Type   string `json:"type,omitempty,omitzero"`
+}
+
+// Profile defines model for Profile.
+type Profile struct {
+	Knows     NumberPage `json:"knows"`
+	MayReveal NumberPage `json:"may_reveal"`
+	Owns      NumberPage `json:"owns"`
+	Person    Person     `json:"person"`
+
+	// Tokens The connections whose Meta token they supplied
+	Tokens []string `json:"tokens"`
+}
+
+// Progress defines model for Progress.
+type Progress struct {
+	Done    int `json:"done"`
+	Failed  int `json:"failed"`
+	Manual  int `json:"manual"`
+	Pending int `json:"pending"`
+	Total   int `json:"total"`
 }
 
 // Reason a reason of 1 to 1000 characters
@@ -1003,6 +1435,9 @@ type RecordRequest struct {
 	Reason Reason `json:"reason"`
 }
 
+// Refs defines model for Refs.
+type Refs = []string
+
 // RegisterRequest defines model for RegisterRequest.
 type RegisterRequest struct {
 	// AccessToken a secret of 1 to 4096 characters
@@ -1021,6 +1456,15 @@ type RegisterRequest struct {
 	Version string `json:"version,omitempty,omitzero"`
 }
 
+// ReleaseRequest defines model for ReleaseRequest.
+type ReleaseRequest struct {
+	// Reason a reason of 1 to 1000 characters
+	Reason Reason `json:"reason,omitempty,omitzero"`
+
+	// To the name of the provider that takes the number
+	To string `json:"to"`
+}
+
 // ReplaceTokenRequest An app secret or verify token that is left out stays as it is.
 type ReplaceTokenRequest struct {
 	// AccessToken a secret of 1 to 4096 characters
@@ -1035,7 +1479,7 @@ type ReplaceTokenRequest struct {
 
 // RevealRequest defines model for RevealRequest.
 type RevealRequest struct {
-	// BreakGlass Cross the team boundary in an emergency
+	// BreakGlass Cross the team boundary or go without approval, in an emergency. It alerts, and queues a rotation
 	BreakGlass bool `json:"break_glass,omitempty,omitzero"`
 
 	// Reason a reason of 1 to 1000 characters
@@ -1055,6 +1499,24 @@ type Revealed struct {
 	Version  string   `json:"version"`
 }
 
+// Rules defines model for Rules.
+type Rules struct {
+	// PINSharedWith Another system that holds the PIN, which keeps Pinward from rotating it unasked
+	PINSharedWith string `json:"pin_shared_with,omitempty,omitzero"`
+
+	// RequireApproval A reveal needs a second person's approval
+	RequireApproval bool `json:"require_approval,omitempty,omitzero"`
+
+	// RotateAfterRevealMinutes 0 is never, except that break-glass always queues a rotation within the hour
+	RotateAfterRevealMinutes int `json:"rotate_after_reveal_minutes,omitempty,omitzero"`
+
+	// RotateEveryDays 0 is never
+	RotateEveryDays int `json:"rotate_every_days,omitempty,omitzero"`
+}
+
+// RunState `planned` is a dry run. `incomplete` has items that failed or need a person, and completes once they are put right
+type RunState string
+
 // Secret a secret of 1 to 4096 characters
 type Secret = string
 
@@ -1070,6 +1532,9 @@ type Sending struct {
 	// Serving Whether messages flow, as Meta last said; independent of the PIN
 	Serving Serving `json:"serving"`
 }
+
+// Seqs The audit entries that record it
+type Seqs = []int64
 
 // Serving Whether messages flow, as Meta last said; independent of the PIN
 type Serving string
@@ -1133,14 +1598,31 @@ type IdempotencyKey = string
 // Limit defines model for Limit.
 type Limit = int
 
+// PersonHandle defines model for PersonHandle.
+type PersonHandle = string
+
 // Prefer defines model for Prefer.
 type Prefer = string
 
 // Ref defines model for Ref.
 type Ref = string
 
+// Summary defines model for Summary.
+type Summary = bool
+
 // ListAlertsParams defines parameters for ListAlerts.
 type ListAlertsParams struct {
+	// Limit 100 when absent
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before
+	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// ListApprovalsParams defines parameters for ListApprovals.
+type ListApprovalsParams struct {
+	State ApprovalState `form:"state,omitempty" json:"state,omitempty,omitzero"`
+
 	// Limit 100 when absent
 	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
 
@@ -1171,6 +1653,30 @@ type ListAuditParams struct {
 // ListAuditParamsOrder defines parameters for ListAudit.
 type ListAuditParamsOrder string
 
+// StartBatchParams defines parameters for StartBatch.
+type StartBatchParams struct {
+	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty,omitzero"`
+}
+
+// GetBatchParams defines parameters for GetBatch.
+type GetBatchParams struct {
+	// Summary Leave out the items, as for a progress bar
+	Summary Summary `form:"summary,omitempty" json:"summary,omitempty,omitzero"`
+
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty,omitzero"`
+}
+
+// RetryBatchParams defines parameters for RetryBatch.
+type RetryBatchParams struct {
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty,omitzero"`
+}
+
 // ListConnectionsParams defines parameters for ListConnections.
 type ListConnectionsParams struct {
 	// Limit 100 when absent
@@ -1184,6 +1690,48 @@ type ListConnectionsParams struct {
 type AddConnectionParams struct {
 	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
+// ListHandoversParams defines parameters for ListHandovers.
+type ListHandoversParams struct {
+	To    string   `form:"to,omitempty" json:"to,omitempty,omitzero"`
+	State RunState `form:"state,omitempty" json:"state,omitempty,omitzero"`
+
+	// Limit 100 when absent
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before
+	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// ProposeHandoverParams defines parameters for ProposeHandover.
+type ProposeHandoverParams struct {
+	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty,omitzero"`
+}
+
+// GetHandoverParams defines parameters for GetHandover.
+type GetHandoverParams struct {
+	// Summary Leave out the items, as for a progress bar
+	Summary Summary `form:"summary,omitempty" json:"summary,omitempty,omitzero"`
+
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty,omitzero"`
+}
+
+// AcceptHandoverParams defines parameters for AcceptHandover.
+type AcceptHandoverParams struct {
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty,omitzero"`
+}
+
+// RetryHandoverParams defines parameters for RetryHandover.
+type RetryHandoverParams struct {
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty,omitzero"`
 }
 
 // ListNumbersParams defines parameters for ListNumbers.
@@ -1207,6 +1755,12 @@ type ListNumbersParams struct {
 
 // EnrolNumberParams defines parameters for EnrolNumber.
 type EnrolNumberParams struct {
+	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
+// RequestApprovalParams defines parameters for RequestApproval.
+type RequestApprovalParams struct {
 	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
@@ -1296,6 +1850,33 @@ type GetOperationParams struct {
 	Prefer Prefer `json:"Prefer,omitempty,omitzero"`
 }
 
+// ListPeopleParams defines parameters for ListPeople.
+type ListPeopleParams struct {
+	// Limit 100 when absent
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before
+	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// GetOffboardingParams defines parameters for GetOffboarding.
+type GetOffboardingParams struct {
+	// Summary Leave out the items, as for a progress bar
+	Summary Summary `form:"summary,omitempty" json:"summary,omitempty,omitzero"`
+
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty,omitzero"`
+}
+
+// OffboardParams defines parameters for Offboard.
+type OffboardParams struct {
+	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty,omitzero"`
+}
+
 // CheckWABAParams defines parameters for CheckWABA.
 type CheckWABAParams struct {
 	// Migration Also list what to clear before a cutover
@@ -1332,17 +1913,47 @@ type MetaEventsParams struct {
 	XHubSignature256 string `json:"X-Hub-Signature-256"`
 }
 
+// ApproveJSONRequestBody defines body for Approve for application/json ContentType.
+type ApproveJSONRequestBody = NoteRequest
+
+// DenyJSONRequestBody defines body for Deny for application/json ContentType.
+type DenyJSONRequestBody = NoteRequest
+
+// StartBatchJSONRequestBody defines body for StartBatch for application/json ContentType.
+type StartBatchJSONRequestBody = BatchRequest
+
+// RetryBatchJSONRequestBody defines body for RetryBatch for application/json ContentType.
+type RetryBatchJSONRequestBody = NoteRequest
+
 // AddConnectionJSONRequestBody defines body for AddConnection for application/json ContentType.
 type AddConnectionJSONRequestBody = ConnectionRequest
 
 // ReplaceConnectionTokenJSONRequestBody defines body for ReplaceConnectionToken for application/json ContentType.
 type ReplaceConnectionTokenJSONRequestBody = ReplaceTokenRequest
 
+// ProposeHandoverJSONRequestBody defines body for ProposeHandover for application/json ContentType.
+type ProposeHandoverJSONRequestBody = HandoverRequest
+
+// AcceptHandoverJSONRequestBody defines body for AcceptHandover for application/json ContentType.
+type AcceptHandoverJSONRequestBody = NoteRequest
+
+// CancelHandoverJSONRequestBody defines body for CancelHandover for application/json ContentType.
+type CancelHandoverJSONRequestBody = NoteRequest
+
+// DeclineHandoverJSONRequestBody defines body for DeclineHandover for application/json ContentType.
+type DeclineHandoverJSONRequestBody = NoteRequest
+
+// RetryHandoverJSONRequestBody defines body for RetryHandover for application/json ContentType.
+type RetryHandoverJSONRequestBody = NoteRequest
+
 // EnrolNumberJSONRequestBody defines body for EnrolNumber for application/json ContentType.
 type EnrolNumberJSONRequestBody = EnrolRequest
 
 // EditNumberJSONRequestBody defines body for EditNumber for application/json ContentType.
 type EditNumberJSONRequestBody = EditRequest
+
+// RequestApprovalJSONRequestBody defines body for RequestApproval for application/json ContentType.
+type RequestApprovalJSONRequestBody = ReasonRequest
 
 // RequestCodeJSONRequestBody defines body for RequestCode for application/json ContentType.
 type RequestCodeJSONRequestBody = CodeRequest
@@ -1359,8 +1970,14 @@ type ExplainErrorJSONRequestBody = ExplainRequest
 // RecordPINJSONRequestBody defines body for RecordPIN for application/json ContentType.
 type RecordPINJSONRequestBody = RecordRequest
 
+// ReclaimNumberJSONRequestBody defines body for ReclaimNumber for application/json ContentType.
+type ReclaimNumberJSONRequestBody = ReasonRequest
+
 // RegisterNumberJSONRequestBody defines body for RegisterNumber for application/json ContentType.
 type RegisterNumberJSONRequestBody = RegisterRequest
+
+// ReleaseNumberJSONRequestBody defines body for ReleaseNumber for application/json ContentType.
+type ReleaseNumberJSONRequestBody = ReleaseRequest
 
 // RevealPINJSONRequestBody defines body for RevealPIN for application/json ContentType.
 type RevealPINJSONRequestBody = RevealRequest
@@ -1373,6 +1990,12 @@ type VerifyPINJSONRequestBody = VerifyRequest
 
 // CancelOperationJSONRequestBody defines body for CancelOperation for application/json ContentType.
 type CancelOperationJSONRequestBody = NoteRequest
+
+// OffboardJSONRequestBody defines body for Offboard for application/json ContentType.
+type OffboardJSONRequestBody = OffboardRequest
+
+// ReinstateJSONRequestBody defines body for Reinstate for application/json ContentType.
+type ReinstateJSONRequestBody = ReasonRequest
 
 // MetaEventsJSONRequestBody defines body for MetaEvents for application/json ContentType.
 type MetaEventsJSONRequestBody = MetaEventsJSONBody
@@ -1481,6 +2104,39 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/alerts/key (the `GetAlertKey` operationId).
 	GetAlertKey(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListApprovals List the approvals that the caller asked for or may decide, newest first
+	//
+	// Corresponds with GET /v1/approvals (the `ListApprovals` operationId).
+	ListApprovals(ctx context.Context, params *ListApprovalsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ApproveWithBody Approve one reveal within the next hour
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/approvals/{id}/approve (the `Approve` operationId).
+	ApproveWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Approve Approve one reveal within the next hour
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/approvals/{id}/approve (the `Approve` operationId).
+	Approve(ctx context.Context, id ID, body ApproveJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DenyWithBody Deny a request, or withdraw an approval that is not yet used
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/approvals/{id}/deny (the `Deny` operationId).
+	DenyWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Deny Deny a request, or withdraw an approval that is not yet used
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/approvals/{id}/deny (the `Deny` operationId).
+	Deny(ctx context.Context, id ID, body DenyJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListAudit Read the audit log; the reading is an entry too
 	//
 	// Corresponds with GET /v1/audit (the `ListAudit` operationId).
@@ -1495,6 +2151,39 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /v1/audit/key (the `GetAuditKey` operationId).
 	GetAuditKey(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// StartBatchWithBody Rotate or verify every number that a filter selects
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/batches (the `StartBatch` operationId).
+	StartBatchWithBody(ctx context.Context, params *StartBatchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// StartBatch Rotate or verify every number that a filter selects
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/batches (the `StartBatch` operationId).
+	StartBatch(ctx context.Context, params *StartBatchParams, body StartBatchJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetBatch Show a batch
+	//
+	// Corresponds with GET /v1/batches/{id} (the `GetBatch` operationId).
+	GetBatch(ctx context.Context, id ID, params *GetBatchParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RetryBatchWithBody Try the numbers that failed again
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/batches/{id}/retry (the `RetryBatch` operationId).
+	RetryBatchWithBody(ctx context.Context, id ID, params *RetryBatchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RetryBatch Try the numbers that failed again
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/batches/{id}/retry (the `RetryBatch` operationId).
+	RetryBatch(ctx context.Context, id ID, params *RetryBatchParams, body RetryBatchJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListConnections List connections by name
 	//
@@ -1543,6 +2232,90 @@ type ClientInterface interface {
 	// Corresponds with PUT /v1/connections/{name}/token (the `ReplaceConnectionToken` operationId).
 	ReplaceConnectionToken(ctx context.Context, name ConnectionName, body ReplaceConnectionTokenJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListHandovers List the handovers that the caller may see, newest first, without their items
+	//
+	// Corresponds with GET /v1/handovers (the `ListHandovers` operationId).
+	ListHandovers(ctx context.Context, params *ListHandoversParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ProposeHandoverWithBody Offer numbers to a person, or assign them at once
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/handovers (the `ProposeHandover` operationId).
+	ProposeHandoverWithBody(ctx context.Context, params *ProposeHandoverParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ProposeHandover Offer numbers to a person, or assign them at once
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/handovers (the `ProposeHandover` operationId).
+	ProposeHandover(ctx context.Context, params *ProposeHandoverParams, body ProposeHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetHandover Show a handover; once it has ended, this is its receipt
+	//
+	// Corresponds with GET /v1/handovers/{id} (the `GetHandover` operationId).
+	GetHandover(ctx context.Context, id ID, params *GetHandoverParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AcceptHandoverWithBody Accept an offer, or acknowledge an assignment
+	//
+	// Each number is then verified, changes owner and is rotated.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/handovers/{id}/accept (the `AcceptHandover` operationId).
+	AcceptHandoverWithBody(ctx context.Context, id ID, params *AcceptHandoverParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AcceptHandover Accept an offer, or acknowledge an assignment
+	//
+	// Each number is then verified, changes owner and is rotated.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/handovers/{id}/accept (the `AcceptHandover` operationId).
+	AcceptHandover(ctx context.Context, id ID, params *AcceptHandoverParams, body AcceptHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CancelHandoverWithBody Withdraw an offer
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/handovers/{id}/cancel (the `CancelHandover` operationId).
+	CancelHandoverWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CancelHandover Withdraw an offer
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/handovers/{id}/cancel (the `CancelHandover` operationId).
+	CancelHandover(ctx context.Context, id ID, body CancelHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeclineHandoverWithBody Decline an offer
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/handovers/{id}/decline (the `DeclineHandover` operationId).
+	DeclineHandoverWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeclineHandover Decline an offer
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/handovers/{id}/decline (the `DeclineHandover` operationId).
+	DeclineHandover(ctx context.Context, id ID, body DeclineHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RetryHandoverWithBody Try the numbers that failed again
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/handovers/{id}/retry (the `RetryHandover` operationId).
+	RetryHandoverWithBody(ctx context.Context, id ID, params *RetryHandoverParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RetryHandover Try the numbers that failed again
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/handovers/{id}/retry (the `RetryHandover` operationId).
+	RetryHandover(ctx context.Context, id ID, params *RetryHandoverParams, body RetryHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListNumbers List the numbers that the caller may see, oldest first
 	//
 	// Corresponds with GET /v1/numbers (the `ListNumbers` operationId).
@@ -1584,6 +2357,20 @@ type ClientInterface interface {
 	//
 	// Corresponds with PATCH /v1/numbers/{ref} (the `EditNumber` operationId).
 	EditNumber(ctx context.Context, ref Ref, body EditNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RequestApprovalWithBody Ask for a second person's approval of one reveal
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/numbers/{ref}/approvals (the `RequestApproval` operationId).
+	RequestApprovalWithBody(ctx context.Context, ref Ref, params *RequestApprovalParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RequestApproval Ask for a second person's approval of one reveal
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/numbers/{ref}/approvals (the `RequestApproval` operationId).
+	RequestApproval(ctx context.Context, ref Ref, params *RequestApprovalParams, body RequestApprovalJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// CheckNumber Find what keeps a number from going live; writes nothing to Meta
 	//
@@ -1676,6 +2463,20 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/numbers/{ref}/pin (the `RecordPIN` operationId).
 	RecordPIN(ctx context.Context, ref Ref, params *RecordPINParams, body RecordPINJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ReclaimNumberWithBody Take a released number back
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/numbers/{ref}/reclaim (the `ReclaimNumber` operationId).
+	ReclaimNumberWithBody(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ReclaimNumber Take a released number back
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/numbers/{ref}/reclaim (the `ReclaimNumber` operationId).
+	ReclaimNumber(ctx context.Context, ref Ref, body ReclaimNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// RegisterNumberWithBody Register a number with its stored PIN, which the caller does not see
 	//
 	// It takes over from an operation that is only waiting. One that waits for a verification code is returned instead.
@@ -1693,6 +2494,24 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/numbers/{ref}/register (the `RegisterNumber` operationId).
 	RegisterNumber(ctx context.Context, ref Ref, params *RegisterNumberParams, body RegisterNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ReleaseNumberWithBody Record that a number has left for another provider
+	//
+	// Pinward never calls Meta for it again. Its PIN can be revealed once more.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/numbers/{ref}/release (the `ReleaseNumber` operationId).
+	ReleaseNumberWithBody(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ReleaseNumber Record that a number has left for another provider
+	//
+	// Pinward never calls Meta for it again. Its PIN can be revealed once more.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/numbers/{ref}/release (the `ReleaseNumber` operationId).
+	ReleaseNumber(ctx context.Context, ref Ref, body ReleaseNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// RevealPINWithBody Show the PIN and every candidate
 	//
@@ -1777,6 +2596,53 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/operations/{id}/cancel (the `CancelOperation` operationId).
 	CancelOperation(ctx context.Context, id ID, body CancelOperationJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListPeople List people and services by handle
+	//
+	// Corresponds with GET /v1/people (the `ListPeople` operationId).
+	ListPeople(ctx context.Context, params *ListPeopleParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetPerson Show what a person owns, knows and may reveal
+	//
+	// Corresponds with GET /v1/people/{handle} (the `GetPerson` operationId).
+	GetPerson(ctx context.Context, handle PersonHandle, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetOffboarding Show a person's offboarding
+	//
+	// Corresponds with GET /v1/people/{handle}/offboard (the `GetOffboarding` operationId).
+	GetOffboarding(ctx context.Context, handle PersonHandle, params *GetOffboardingParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// OffboardWithBody Refuse a leaver at once, move what they own, and rotate what they own or know
+	//
+	// A person has one offboarding. Asking again returns it, and tries what failed again.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/people/{handle}/offboard (the `Offboard` operationId).
+	OffboardWithBody(ctx context.Context, handle PersonHandle, params *OffboardParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Offboard Refuse a leaver at once, move what they own, and rotate what they own or know
+	//
+	// A person has one offboarding. Asking again returns it, and tries what failed again.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/people/{handle}/offboard (the `Offboard` operationId).
+	Offboard(ctx context.Context, handle PersonHandle, params *OffboardParams, body OffboardJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ReinstateWithBody Admit an offboarded person again; their numbers stay with the successor
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/people/{handle}/reinstate (the `Reinstate` operationId).
+	ReinstateWithBody(ctx context.Context, handle PersonHandle, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Reinstate Admit an offboarded person again; their numbers stay with the successor
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/people/{handle}/reinstate (the `Reinstate` operationId).
+	Reinstate(ctx context.Context, handle PersonHandle, body ReinstateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// CheckWABA Check those of an account's numbers that are in custody
 	//
@@ -1898,6 +2764,89 @@ func (c *Client) GetAlertKey(ctx context.Context, reqEditors ...RequestEditorFn)
 	return c.Client.Do(req)
 }
 
+// ListApprovals List the approvals that the caller asked for or may decide, newest first
+//
+// Corresponds with GET /v1/approvals (the `ListApprovals` operationId).
+func (c *Client) ListApprovals(ctx context.Context, params *ListApprovalsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListApprovalsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ApproveWithBody Approve one reveal within the next hour
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/approvals/{id}/approve (the `Approve` operationId).
+func (c *Client) ApproveWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewApproveRequestWithBody(c.Server, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Approve Approve one reveal within the next hour
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/approvals/{id}/approve (the `Approve` operationId).
+func (c *Client) Approve(ctx context.Context, id ID, body ApproveJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewApproveRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DenyWithBody Deny a request, or withdraw an approval that is not yet used
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/approvals/{id}/deny (the `Deny` operationId).
+func (c *Client) DenyWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDenyRequestWithBody(c.Server, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Deny Deny a request, or withdraw an approval that is not yet used
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/approvals/{id}/deny (the `Deny` operationId).
+func (c *Client) Deny(ctx context.Context, id ID, body DenyJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDenyRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListAudit Read the audit log; the reading is an entry too
 //
 // Corresponds with GET /v1/audit (the `ListAudit` operationId).
@@ -1933,6 +2882,89 @@ func (c *Client) ExportAudit(ctx context.Context, reqEditors ...RequestEditorFn)
 // Corresponds with GET /v1/audit/key (the `GetAuditKey` operationId).
 func (c *Client) GetAuditKey(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetAuditKeyRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// StartBatchWithBody Rotate or verify every number that a filter selects
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/batches (the `StartBatch` operationId).
+func (c *Client) StartBatchWithBody(ctx context.Context, params *StartBatchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewStartBatchRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// StartBatch Rotate or verify every number that a filter selects
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/batches (the `StartBatch` operationId).
+func (c *Client) StartBatch(ctx context.Context, params *StartBatchParams, body StartBatchJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewStartBatchRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetBatch Show a batch
+//
+// Corresponds with GET /v1/batches/{id} (the `GetBatch` operationId).
+func (c *Client) GetBatch(ctx context.Context, id ID, params *GetBatchParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetBatchRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RetryBatchWithBody Try the numbers that failed again
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/batches/{id}/retry (the `RetryBatch` operationId).
+func (c *Client) RetryBatchWithBody(ctx context.Context, id ID, params *RetryBatchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRetryBatchRequestWithBody(c.Server, id, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RetryBatch Try the numbers that failed again
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/batches/{id}/retry (the `RetryBatch` operationId).
+func (c *Client) RetryBatch(ctx context.Context, id ID, params *RetryBatchParams, body RetryBatchJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRetryBatchRequest(c.Server, id, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -2060,6 +3092,210 @@ func (c *Client) ReplaceConnectionToken(ctx context.Context, name ConnectionName
 	return c.Client.Do(req)
 }
 
+// ListHandovers List the handovers that the caller may see, newest first, without their items
+//
+// Corresponds with GET /v1/handovers (the `ListHandovers` operationId).
+func (c *Client) ListHandovers(ctx context.Context, params *ListHandoversParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListHandoversRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ProposeHandoverWithBody Offer numbers to a person, or assign them at once
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/handovers (the `ProposeHandover` operationId).
+func (c *Client) ProposeHandoverWithBody(ctx context.Context, params *ProposeHandoverParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewProposeHandoverRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ProposeHandover Offer numbers to a person, or assign them at once
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/handovers (the `ProposeHandover` operationId).
+func (c *Client) ProposeHandover(ctx context.Context, params *ProposeHandoverParams, body ProposeHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewProposeHandoverRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetHandover Show a handover; once it has ended, this is its receipt
+//
+// Corresponds with GET /v1/handovers/{id} (the `GetHandover` operationId).
+func (c *Client) GetHandover(ctx context.Context, id ID, params *GetHandoverParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetHandoverRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AcceptHandoverWithBody Accept an offer, or acknowledge an assignment
+//
+// Each number is then verified, changes owner and is rotated.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/handovers/{id}/accept (the `AcceptHandover` operationId).
+func (c *Client) AcceptHandoverWithBody(ctx context.Context, id ID, params *AcceptHandoverParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAcceptHandoverRequestWithBody(c.Server, id, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AcceptHandover Accept an offer, or acknowledge an assignment
+//
+// Each number is then verified, changes owner and is rotated.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/handovers/{id}/accept (the `AcceptHandover` operationId).
+func (c *Client) AcceptHandover(ctx context.Context, id ID, params *AcceptHandoverParams, body AcceptHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAcceptHandoverRequest(c.Server, id, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CancelHandoverWithBody Withdraw an offer
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/handovers/{id}/cancel (the `CancelHandover` operationId).
+func (c *Client) CancelHandoverWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCancelHandoverRequestWithBody(c.Server, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CancelHandover Withdraw an offer
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/handovers/{id}/cancel (the `CancelHandover` operationId).
+func (c *Client) CancelHandover(ctx context.Context, id ID, body CancelHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCancelHandoverRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeclineHandoverWithBody Decline an offer
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/handovers/{id}/decline (the `DeclineHandover` operationId).
+func (c *Client) DeclineHandoverWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeclineHandoverRequestWithBody(c.Server, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeclineHandover Decline an offer
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/handovers/{id}/decline (the `DeclineHandover` operationId).
+func (c *Client) DeclineHandover(ctx context.Context, id ID, body DeclineHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeclineHandoverRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RetryHandoverWithBody Try the numbers that failed again
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/handovers/{id}/retry (the `RetryHandover` operationId).
+func (c *Client) RetryHandoverWithBody(ctx context.Context, id ID, params *RetryHandoverParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRetryHandoverRequestWithBody(c.Server, id, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RetryHandover Try the numbers that failed again
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/handovers/{id}/retry (the `RetryHandover` operationId).
+func (c *Client) RetryHandover(ctx context.Context, id ID, params *RetryHandoverParams, body RetryHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRetryHandoverRequest(c.Server, id, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListNumbers List the numbers that the caller may see, oldest first
 //
 // Corresponds with GET /v1/numbers (the `ListNumbers` operationId).
@@ -2152,6 +3388,40 @@ func (c *Client) EditNumberWithBody(ctx context.Context, ref Ref, contentType st
 // Corresponds with PATCH /v1/numbers/{ref} (the `EditNumber` operationId).
 func (c *Client) EditNumber(ctx context.Context, ref Ref, body EditNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewEditNumberRequest(c.Server, ref, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RequestApprovalWithBody Ask for a second person's approval of one reveal
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/numbers/{ref}/approvals (the `RequestApproval` operationId).
+func (c *Client) RequestApprovalWithBody(ctx context.Context, ref Ref, params *RequestApprovalParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRequestApprovalRequestWithBody(c.Server, ref, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RequestApproval Ask for a second person's approval of one reveal
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/numbers/{ref}/approvals (the `RequestApproval` operationId).
+func (c *Client) RequestApproval(ctx context.Context, ref Ref, params *RequestApprovalParams, body RequestApprovalJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRequestApprovalRequest(c.Server, ref, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -2363,6 +3633,40 @@ func (c *Client) RecordPIN(ctx context.Context, ref Ref, params *RecordPINParams
 	return c.Client.Do(req)
 }
 
+// ReclaimNumberWithBody Take a released number back
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/numbers/{ref}/reclaim (the `ReclaimNumber` operationId).
+func (c *Client) ReclaimNumberWithBody(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewReclaimNumberRequestWithBody(c.Server, ref, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ReclaimNumber Take a released number back
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/numbers/{ref}/reclaim (the `ReclaimNumber` operationId).
+func (c *Client) ReclaimNumber(ctx context.Context, ref Ref, body ReclaimNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewReclaimNumberRequest(c.Server, ref, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // RegisterNumberWithBody Register a number with its stored PIN, which the caller does not see
 //
 // It takes over from an operation that is only waiting. One that waits for a verification code is returned instead.
@@ -2391,6 +3695,44 @@ func (c *Client) RegisterNumberWithBody(ctx context.Context, ref Ref, params *Re
 // Corresponds with POST /v1/numbers/{ref}/register (the `RegisterNumber` operationId).
 func (c *Client) RegisterNumber(ctx context.Context, ref Ref, params *RegisterNumberParams, body RegisterNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRegisterNumberRequest(c.Server, ref, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ReleaseNumberWithBody Record that a number has left for another provider
+//
+// Pinward never calls Meta for it again. Its PIN can be revealed once more.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/numbers/{ref}/release (the `ReleaseNumber` operationId).
+func (c *Client) ReleaseNumberWithBody(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewReleaseNumberRequestWithBody(c.Server, ref, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ReleaseNumber Record that a number has left for another provider
+//
+// Pinward never calls Meta for it again. Its PIN can be revealed once more.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/numbers/{ref}/release (the `ReleaseNumber` operationId).
+func (c *Client) ReleaseNumber(ctx context.Context, ref Ref, body ReleaseNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewReleaseNumberRequest(c.Server, ref, body)
 	if err != nil {
 		return nil, err
 	}
@@ -2595,6 +3937,123 @@ func (c *Client) CancelOperationWithBody(ctx context.Context, id ID, contentType
 // Corresponds with POST /v1/operations/{id}/cancel (the `CancelOperation` operationId).
 func (c *Client) CancelOperation(ctx context.Context, id ID, body CancelOperationJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewCancelOperationRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListPeople List people and services by handle
+//
+// Corresponds with GET /v1/people (the `ListPeople` operationId).
+func (c *Client) ListPeople(ctx context.Context, params *ListPeopleParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListPeopleRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetPerson Show what a person owns, knows and may reveal
+//
+// Corresponds with GET /v1/people/{handle} (the `GetPerson` operationId).
+func (c *Client) GetPerson(ctx context.Context, handle PersonHandle, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetPersonRequest(c.Server, handle)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetOffboarding Show a person's offboarding
+//
+// Corresponds with GET /v1/people/{handle}/offboard (the `GetOffboarding` operationId).
+func (c *Client) GetOffboarding(ctx context.Context, handle PersonHandle, params *GetOffboardingParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetOffboardingRequest(c.Server, handle, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// OffboardWithBody Refuse a leaver at once, move what they own, and rotate what they own or know
+//
+// A person has one offboarding. Asking again returns it, and tries what failed again.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/people/{handle}/offboard (the `Offboard` operationId).
+func (c *Client) OffboardWithBody(ctx context.Context, handle PersonHandle, params *OffboardParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewOffboardRequestWithBody(c.Server, handle, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Offboard Refuse a leaver at once, move what they own, and rotate what they own or know
+//
+// A person has one offboarding. Asking again returns it, and tries what failed again.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/people/{handle}/offboard (the `Offboard` operationId).
+func (c *Client) Offboard(ctx context.Context, handle PersonHandle, params *OffboardParams, body OffboardJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewOffboardRequest(c.Server, handle, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ReinstateWithBody Admit an offboarded person again; their numbers stay with the successor
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/people/{handle}/reinstate (the `Reinstate` operationId).
+func (c *Client) ReinstateWithBody(ctx context.Context, handle PersonHandle, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewReinstateRequestWithBody(c.Server, handle, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Reinstate Admit an offboarded person again; their numbers stay with the successor
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/people/{handle}/reinstate (the `Reinstate` operationId).
+func (c *Client) Reinstate(ctx context.Context, handle PersonHandle, body ReinstateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewReinstateRequest(c.Server, handle, body)
 	if err != nil {
 		return nil, err
 	}
@@ -2877,6 +4336,166 @@ func NewGetAlertKeyRequest(server string) (*http.Request, error) {
 	return req, nil
 }
 
+// NewListApprovalsRequest constructs an http.Request for the ListApprovals method
+func NewListApprovalsRequest(server string, params *ListApprovalsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/approvals"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "state", params.State, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewApproveRequest calls the generic Approve builder with application/json body
+func NewApproveRequest(server string, id ID, body ApproveJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewApproveRequestWithBody(server, id, "application/json", bodyReader)
+}
+
+// NewApproveRequestWithBody constructs an http.Request for the Approve method, with any body, and a specified content type
+func NewApproveRequestWithBody(server string, id ID, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/approvals/" + pathParam0 + "/approve"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewDenyRequest calls the generic Deny builder with application/json body
+func NewDenyRequest(server string, id ID, body DenyJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewDenyRequestWithBody(server, id, "application/json", bodyReader)
+}
+
+// NewDenyRequestWithBody constructs an http.Request for the Deny method, with any body, and a specified content type
+func NewDenyRequestWithBody(server string, id ID, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/approvals/" + pathParam0 + "/deny"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewListAuditRequest constructs an http.Request for the ListAudit method
 func NewListAuditRequest(server string, params *ListAuditParams) (*http.Request, error) {
 	var err error
@@ -3048,6 +4667,198 @@ func NewGetAuditKeyRequest(server string) (*http.Request, error) {
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewStartBatchRequest calls the generic StartBatch builder with application/json body
+func NewStartBatchRequest(server string, params *StartBatchParams, body StartBatchJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewStartBatchRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewStartBatchRequestWithBody constructs an http.Request for the StartBatch method, with any body, and a specified content type
+func NewStartBatchRequestWithBody(server string, params *StartBatchParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/batches"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		var headerParam0 string
+
+		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Idempotency-Key", headerParam0)
+
+		var headerParam1 string
+
+		headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Prefer", params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Prefer", headerParam1)
+
+	}
+
+	return req, nil
+}
+
+// NewGetBatchRequest constructs an http.Request for the GetBatch method
+func NewGetBatchRequest(server string, id ID, params *GetBatchParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/batches/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "summary", params.Summary, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		var headerParam0 string
+
+		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Prefer", params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Prefer", headerParam0)
+
+	}
+
+	return req, nil
+}
+
+// NewRetryBatchRequest calls the generic RetryBatch builder with application/json body
+func NewRetryBatchRequest(server string, id ID, params *RetryBatchParams, body RetryBatchJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRetryBatchRequestWithBody(server, id, params, "application/json", bodyReader)
+}
+
+// NewRetryBatchRequestWithBody constructs an http.Request for the RetryBatch method, with any body, and a specified content type
+func NewRetryBatchRequestWithBody(server string, id ID, params *RetryBatchParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/batches/" + pathParam0 + "/retry"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		var headerParam0 string
+
+		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Prefer", params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Prefer", headerParam0)
+
 	}
 
 	return req, nil
@@ -3275,6 +5086,426 @@ func NewReplaceConnectionTokenRequestWithBody(server string, name ConnectionName
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewListHandoversRequest constructs an http.Request for the ListHandovers method
+func NewListHandoversRequest(server string, params *ListHandoversParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/handovers"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "to", params.To, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "state", params.State, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewProposeHandoverRequest calls the generic ProposeHandover builder with application/json body
+func NewProposeHandoverRequest(server string, params *ProposeHandoverParams, body ProposeHandoverJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewProposeHandoverRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewProposeHandoverRequestWithBody constructs an http.Request for the ProposeHandover method, with any body, and a specified content type
+func NewProposeHandoverRequestWithBody(server string, params *ProposeHandoverParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/handovers"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		var headerParam0 string
+
+		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Idempotency-Key", headerParam0)
+
+		var headerParam1 string
+
+		headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Prefer", params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Prefer", headerParam1)
+
+	}
+
+	return req, nil
+}
+
+// NewGetHandoverRequest constructs an http.Request for the GetHandover method
+func NewGetHandoverRequest(server string, id ID, params *GetHandoverParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/handovers/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "summary", params.Summary, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		var headerParam0 string
+
+		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Prefer", params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Prefer", headerParam0)
+
+	}
+
+	return req, nil
+}
+
+// NewAcceptHandoverRequest calls the generic AcceptHandover builder with application/json body
+func NewAcceptHandoverRequest(server string, id ID, params *AcceptHandoverParams, body AcceptHandoverJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewAcceptHandoverRequestWithBody(server, id, params, "application/json", bodyReader)
+}
+
+// NewAcceptHandoverRequestWithBody constructs an http.Request for the AcceptHandover method, with any body, and a specified content type
+func NewAcceptHandoverRequestWithBody(server string, id ID, params *AcceptHandoverParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/handovers/" + pathParam0 + "/accept"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		var headerParam0 string
+
+		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Prefer", params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Prefer", headerParam0)
+
+	}
+
+	return req, nil
+}
+
+// NewCancelHandoverRequest calls the generic CancelHandover builder with application/json body
+func NewCancelHandoverRequest(server string, id ID, body CancelHandoverJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewCancelHandoverRequestWithBody(server, id, "application/json", bodyReader)
+}
+
+// NewCancelHandoverRequestWithBody constructs an http.Request for the CancelHandover method, with any body, and a specified content type
+func NewCancelHandoverRequestWithBody(server string, id ID, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/handovers/" + pathParam0 + "/cancel"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewDeclineHandoverRequest calls the generic DeclineHandover builder with application/json body
+func NewDeclineHandoverRequest(server string, id ID, body DeclineHandoverJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewDeclineHandoverRequestWithBody(server, id, "application/json", bodyReader)
+}
+
+// NewDeclineHandoverRequestWithBody constructs an http.Request for the DeclineHandover method, with any body, and a specified content type
+func NewDeclineHandoverRequestWithBody(server string, id ID, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/handovers/" + pathParam0 + "/decline"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewRetryHandoverRequest calls the generic RetryHandover builder with application/json body
+func NewRetryHandoverRequest(server string, id ID, params *RetryHandoverParams, body RetryHandoverJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRetryHandoverRequestWithBody(server, id, params, "application/json", bodyReader)
+}
+
+// NewRetryHandoverRequestWithBody constructs an http.Request for the RetryHandover method, with any body, and a specified content type
+func NewRetryHandoverRequestWithBody(server string, id ID, params *RetryHandoverParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/handovers/" + pathParam0 + "/retry"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		var headerParam0 string
+
+		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Prefer", params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Prefer", headerParam0)
+
+	}
 
 	return req, nil
 }
@@ -3523,6 +5754,66 @@ func NewEditNumberRequestWithBody(server string, ref Ref, contentType string, bo
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewRequestApprovalRequest calls the generic RequestApproval builder with application/json body
+func NewRequestApprovalRequest(server string, ref Ref, params *RequestApprovalParams, body RequestApprovalJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRequestApprovalRequestWithBody(server, ref, params, "application/json", bodyReader)
+}
+
+// NewRequestApprovalRequestWithBody constructs an http.Request for the RequestApproval method, with any body, and a specified content type
+func NewRequestApprovalRequestWithBody(server string, ref Ref, params *RequestApprovalParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "ref", ref, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/numbers/" + pathParam0 + "/approvals"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		var headerParam0 string
+
+		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Idempotency-Key", headerParam0)
+
+	}
 
 	return req, nil
 }
@@ -3870,6 +6161,53 @@ func NewRecordPINRequestWithBody(server string, ref Ref, params *RecordPINParams
 	return req, nil
 }
 
+// NewReclaimNumberRequest calls the generic ReclaimNumber builder with application/json body
+func NewReclaimNumberRequest(server string, ref Ref, body ReclaimNumberJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewReclaimNumberRequestWithBody(server, ref, "application/json", bodyReader)
+}
+
+// NewReclaimNumberRequestWithBody constructs an http.Request for the ReclaimNumber method, with any body, and a specified content type
+func NewReclaimNumberRequestWithBody(server string, ref Ref, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "ref", ref, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/numbers/" + pathParam0 + "/reclaim"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewRegisterNumberRequest calls the generic RegisterNumber builder with application/json body
 func NewRegisterNumberRequest(server string, ref Ref, params *RegisterNumberParams, body RegisterNumberJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -3935,6 +6273,53 @@ func NewRegisterNumberRequestWithBody(server string, ref Ref, params *RegisterNu
 		req.Header.Set("Prefer", headerParam1)
 
 	}
+
+	return req, nil
+}
+
+// NewReleaseNumberRequest calls the generic ReleaseNumber builder with application/json body
+func NewReleaseNumberRequest(server string, ref Ref, body ReleaseNumberJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewReleaseNumberRequestWithBody(server, ref, "application/json", bodyReader)
+}
+
+// NewReleaseNumberRequestWithBody constructs an http.Request for the ReleaseNumber method, with any body, and a specified content type
+func NewReleaseNumberRequestWithBody(server string, ref Ref, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "ref", ref, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/numbers/" + pathParam0 + "/release"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -4391,6 +6776,284 @@ func NewCancelOperationRequestWithBody(server string, id ID, contentType string,
 	return req, nil
 }
 
+// NewListPeopleRequest constructs an http.Request for the ListPeople method
+func NewListPeopleRequest(server string, params *ListPeopleParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/people"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetPersonRequest constructs an http.Request for the GetPerson method
+func NewGetPersonRequest(server string, handle PersonHandle) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "handle", handle, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/people/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetOffboardingRequest constructs an http.Request for the GetOffboarding method
+func NewGetOffboardingRequest(server string, handle PersonHandle, params *GetOffboardingParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "handle", handle, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/people/" + pathParam0 + "/offboard"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "summary", params.Summary, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		var headerParam0 string
+
+		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Prefer", params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Prefer", headerParam0)
+
+	}
+
+	return req, nil
+}
+
+// NewOffboardRequest calls the generic Offboard builder with application/json body
+func NewOffboardRequest(server string, handle PersonHandle, params *OffboardParams, body OffboardJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewOffboardRequestWithBody(server, handle, params, "application/json", bodyReader)
+}
+
+// NewOffboardRequestWithBody constructs an http.Request for the Offboard method, with any body, and a specified content type
+func NewOffboardRequestWithBody(server string, handle PersonHandle, params *OffboardParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "handle", handle, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/people/" + pathParam0 + "/offboard"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		var headerParam0 string
+
+		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Idempotency-Key", headerParam0)
+
+		var headerParam1 string
+
+		headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Prefer", params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Prefer", headerParam1)
+
+	}
+
+	return req, nil
+}
+
+// NewReinstateRequest calls the generic Reinstate builder with application/json body
+func NewReinstateRequest(server string, handle PersonHandle, body ReinstateJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewReinstateRequestWithBody(server, handle, "application/json", bodyReader)
+}
+
+// NewReinstateRequestWithBody constructs an http.Request for the Reinstate method, with any body, and a specified content type
+func NewReinstateRequestWithBody(server string, handle PersonHandle, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "handle", handle, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/people/" + pathParam0 + "/reinstate"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewCheckWABARequest constructs an http.Request for the CheckWABA method
 func NewCheckWABARequest(server string, id ID, params *CheckWABAParams) (*http.Request, error) {
 	var err error
@@ -4726,6 +7389,41 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/alerts/key (the `GetAlertKey` operationId).
 	GetAlertKeyWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetAlertKeyResponse, error)
 
+	// ListApprovalsWithResponse List the approvals that the caller asked for or may decide, newest first
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/approvals (the `ListApprovals` operationId).
+	ListApprovalsWithResponse(ctx context.Context, params *ListApprovalsParams, reqEditors ...RequestEditorFn) (*ListApprovalsResponse, error)
+
+	// ApproveWithBodyWithResponse Approve one reveal within the next hour
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/approvals/{id}/approve (the `Approve` operationId).
+	ApproveWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ApproveResponse, error)
+
+	// ApproveWithResponse Approve one reveal within the next hour
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/approvals/{id}/approve (the `Approve` operationId).
+	ApproveWithResponse(ctx context.Context, id ID, body ApproveJSONRequestBody, reqEditors ...RequestEditorFn) (*ApproveResponse, error)
+
+	// DenyWithBodyWithResponse Deny a request, or withdraw an approval that is not yet used
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/approvals/{id}/deny (the `Deny` operationId).
+	DenyWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DenyResponse, error)
+
+	// DenyWithResponse Deny a request, or withdraw an approval that is not yet used
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/approvals/{id}/deny (the `Deny` operationId).
+	DenyWithResponse(ctx context.Context, id ID, body DenyJSONRequestBody, reqEditors ...RequestEditorFn) (*DenyResponse, error)
+
 	// ListAuditWithResponse Read the audit log; the reading is an entry too
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -4746,6 +7444,41 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /v1/audit/key (the `GetAuditKey` operationId).
 	GetAuditKeyWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetAuditKeyResponse, error)
+
+	// StartBatchWithBodyWithResponse Rotate or verify every number that a filter selects
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/batches (the `StartBatch` operationId).
+	StartBatchWithBodyWithResponse(ctx context.Context, params *StartBatchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*StartBatchResponse, error)
+
+	// StartBatchWithResponse Rotate or verify every number that a filter selects
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/batches (the `StartBatch` operationId).
+	StartBatchWithResponse(ctx context.Context, params *StartBatchParams, body StartBatchJSONRequestBody, reqEditors ...RequestEditorFn) (*StartBatchResponse, error)
+
+	// GetBatchWithResponse Show a batch
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/batches/{id} (the `GetBatch` operationId).
+	GetBatchWithResponse(ctx context.Context, id ID, params *GetBatchParams, reqEditors ...RequestEditorFn) (*GetBatchResponse, error)
+
+	// RetryBatchWithBodyWithResponse Try the numbers that failed again
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/batches/{id}/retry (the `RetryBatch` operationId).
+	RetryBatchWithBodyWithResponse(ctx context.Context, id ID, params *RetryBatchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RetryBatchResponse, error)
+
+	// RetryBatchWithResponse Try the numbers that failed again
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/batches/{id}/retry (the `RetryBatch` operationId).
+	RetryBatchWithResponse(ctx context.Context, id ID, params *RetryBatchParams, body RetryBatchJSONRequestBody, reqEditors ...RequestEditorFn) (*RetryBatchResponse, error)
 
 	// ListConnectionsWithResponse List connections by name
 	//
@@ -4800,6 +7533,94 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PUT /v1/connections/{name}/token (the `ReplaceConnectionToken` operationId).
 	ReplaceConnectionTokenWithResponse(ctx context.Context, name ConnectionName, body ReplaceConnectionTokenJSONRequestBody, reqEditors ...RequestEditorFn) (*ReplaceConnectionTokenResponse, error)
 
+	// ListHandoversWithResponse List the handovers that the caller may see, newest first, without their items
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/handovers (the `ListHandovers` operationId).
+	ListHandoversWithResponse(ctx context.Context, params *ListHandoversParams, reqEditors ...RequestEditorFn) (*ListHandoversResponse, error)
+
+	// ProposeHandoverWithBodyWithResponse Offer numbers to a person, or assign them at once
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/handovers (the `ProposeHandover` operationId).
+	ProposeHandoverWithBodyWithResponse(ctx context.Context, params *ProposeHandoverParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ProposeHandoverResponse, error)
+
+	// ProposeHandoverWithResponse Offer numbers to a person, or assign them at once
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/handovers (the `ProposeHandover` operationId).
+	ProposeHandoverWithResponse(ctx context.Context, params *ProposeHandoverParams, body ProposeHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*ProposeHandoverResponse, error)
+
+	// GetHandoverWithResponse Show a handover; once it has ended, this is its receipt
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/handovers/{id} (the `GetHandover` operationId).
+	GetHandoverWithResponse(ctx context.Context, id ID, params *GetHandoverParams, reqEditors ...RequestEditorFn) (*GetHandoverResponse, error)
+
+	// AcceptHandoverWithBodyWithResponse Accept an offer, or acknowledge an assignment
+	//
+	// Each number is then verified, changes owner and is rotated.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/handovers/{id}/accept (the `AcceptHandover` operationId).
+	AcceptHandoverWithBodyWithResponse(ctx context.Context, id ID, params *AcceptHandoverParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*AcceptHandoverResponse, error)
+
+	// AcceptHandoverWithResponse Accept an offer, or acknowledge an assignment
+	//
+	// Each number is then verified, changes owner and is rotated.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/handovers/{id}/accept (the `AcceptHandover` operationId).
+	AcceptHandoverWithResponse(ctx context.Context, id ID, params *AcceptHandoverParams, body AcceptHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*AcceptHandoverResponse, error)
+
+	// CancelHandoverWithBodyWithResponse Withdraw an offer
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/handovers/{id}/cancel (the `CancelHandover` operationId).
+	CancelHandoverWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CancelHandoverResponse, error)
+
+	// CancelHandoverWithResponse Withdraw an offer
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/handovers/{id}/cancel (the `CancelHandover` operationId).
+	CancelHandoverWithResponse(ctx context.Context, id ID, body CancelHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*CancelHandoverResponse, error)
+
+	// DeclineHandoverWithBodyWithResponse Decline an offer
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/handovers/{id}/decline (the `DeclineHandover` operationId).
+	DeclineHandoverWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DeclineHandoverResponse, error)
+
+	// DeclineHandoverWithResponse Decline an offer
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/handovers/{id}/decline (the `DeclineHandover` operationId).
+	DeclineHandoverWithResponse(ctx context.Context, id ID, body DeclineHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*DeclineHandoverResponse, error)
+
+	// RetryHandoverWithBodyWithResponse Try the numbers that failed again
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/handovers/{id}/retry (the `RetryHandover` operationId).
+	RetryHandoverWithBodyWithResponse(ctx context.Context, id ID, params *RetryHandoverParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RetryHandoverResponse, error)
+
+	// RetryHandoverWithResponse Try the numbers that failed again
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/handovers/{id}/retry (the `RetryHandover` operationId).
+	RetryHandoverWithResponse(ctx context.Context, id ID, params *RetryHandoverParams, body RetryHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*RetryHandoverResponse, error)
+
 	// ListNumbersWithResponse List the numbers that the caller may see, oldest first
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -4845,6 +7666,20 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with PATCH /v1/numbers/{ref} (the `EditNumber` operationId).
 	EditNumberWithResponse(ctx context.Context, ref Ref, body EditNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*EditNumberResponse, error)
+
+	// RequestApprovalWithBodyWithResponse Ask for a second person's approval of one reveal
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/numbers/{ref}/approvals (the `RequestApproval` operationId).
+	RequestApprovalWithBodyWithResponse(ctx context.Context, ref Ref, params *RequestApprovalParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RequestApprovalResponse, error)
+
+	// RequestApprovalWithResponse Ask for a second person's approval of one reveal
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/numbers/{ref}/approvals (the `RequestApproval` operationId).
+	RequestApprovalWithResponse(ctx context.Context, ref Ref, params *RequestApprovalParams, body RequestApprovalJSONRequestBody, reqEditors ...RequestEditorFn) (*RequestApprovalResponse, error)
 
 	// CheckNumberWithResponse Find what keeps a number from going live; writes nothing to Meta
 	//
@@ -4939,6 +7774,20 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /v1/numbers/{ref}/pin (the `RecordPIN` operationId).
 	RecordPINWithResponse(ctx context.Context, ref Ref, params *RecordPINParams, body RecordPINJSONRequestBody, reqEditors ...RequestEditorFn) (*RecordPINResponse, error)
 
+	// ReclaimNumberWithBodyWithResponse Take a released number back
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/numbers/{ref}/reclaim (the `ReclaimNumber` operationId).
+	ReclaimNumberWithBodyWithResponse(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ReclaimNumberResponse, error)
+
+	// ReclaimNumberWithResponse Take a released number back
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/numbers/{ref}/reclaim (the `ReclaimNumber` operationId).
+	ReclaimNumberWithResponse(ctx context.Context, ref Ref, body ReclaimNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*ReclaimNumberResponse, error)
+
 	// RegisterNumberWithBodyWithResponse Register a number with its stored PIN, which the caller does not see
 	//
 	// It takes over from an operation that is only waiting. One that waits for a verification code is returned instead.
@@ -4956,6 +7805,24 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /v1/numbers/{ref}/register (the `RegisterNumber` operationId).
 	RegisterNumberWithResponse(ctx context.Context, ref Ref, params *RegisterNumberParams, body RegisterNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*RegisterNumberResponse, error)
+
+	// ReleaseNumberWithBodyWithResponse Record that a number has left for another provider
+	//
+	// Pinward never calls Meta for it again. Its PIN can be revealed once more.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/numbers/{ref}/release (the `ReleaseNumber` operationId).
+	ReleaseNumberWithBodyWithResponse(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ReleaseNumberResponse, error)
+
+	// ReleaseNumberWithResponse Record that a number has left for another provider
+	//
+	// Pinward never calls Meta for it again. Its PIN can be revealed once more.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/numbers/{ref}/release (the `ReleaseNumber` operationId).
+	ReleaseNumberWithResponse(ctx context.Context, ref Ref, body ReleaseNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*ReleaseNumberResponse, error)
 
 	// RevealPINWithBodyWithResponse Show the PIN and every candidate
 	//
@@ -5048,6 +7915,59 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /v1/operations/{id}/cancel (the `CancelOperation` operationId).
 	CancelOperationWithResponse(ctx context.Context, id ID, body CancelOperationJSONRequestBody, reqEditors ...RequestEditorFn) (*CancelOperationResponse, error)
+
+	// ListPeopleWithResponse List people and services by handle
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/people (the `ListPeople` operationId).
+	ListPeopleWithResponse(ctx context.Context, params *ListPeopleParams, reqEditors ...RequestEditorFn) (*ListPeopleResponse, error)
+
+	// GetPersonWithResponse Show what a person owns, knows and may reveal
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/people/{handle} (the `GetPerson` operationId).
+	GetPersonWithResponse(ctx context.Context, handle PersonHandle, reqEditors ...RequestEditorFn) (*GetPersonResponse, error)
+
+	// GetOffboardingWithResponse Show a person's offboarding
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/people/{handle}/offboard (the `GetOffboarding` operationId).
+	GetOffboardingWithResponse(ctx context.Context, handle PersonHandle, params *GetOffboardingParams, reqEditors ...RequestEditorFn) (*GetOffboardingResponse, error)
+
+	// OffboardWithBodyWithResponse Refuse a leaver at once, move what they own, and rotate what they own or know
+	//
+	// A person has one offboarding. Asking again returns it, and tries what failed again.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/people/{handle}/offboard (the `Offboard` operationId).
+	OffboardWithBodyWithResponse(ctx context.Context, handle PersonHandle, params *OffboardParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*OffboardResponse, error)
+
+	// OffboardWithResponse Refuse a leaver at once, move what they own, and rotate what they own or know
+	//
+	// A person has one offboarding. Asking again returns it, and tries what failed again.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/people/{handle}/offboard (the `Offboard` operationId).
+	OffboardWithResponse(ctx context.Context, handle PersonHandle, params *OffboardParams, body OffboardJSONRequestBody, reqEditors ...RequestEditorFn) (*OffboardResponse, error)
+
+	// ReinstateWithBodyWithResponse Admit an offboarded person again; their numbers stay with the successor
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/people/{handle}/reinstate (the `Reinstate` operationId).
+	ReinstateWithBodyWithResponse(ctx context.Context, handle PersonHandle, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ReinstateResponse, error)
+
+	// ReinstateWithResponse Admit an offboarded person again; their numbers stay with the successor
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/people/{handle}/reinstate (the `Reinstate` operationId).
+	ReinstateWithResponse(ctx context.Context, handle PersonHandle, body ReinstateJSONRequestBody, reqEditors ...RequestEditorFn) (*ReinstateResponse, error)
 
 	// CheckWABAWithResponse Check those of an account's numbers that are in custody
 	//
@@ -5338,6 +8258,150 @@ func (r GetAlertKeyResponse) ContentType() string {
 	return ""
 }
 
+type ListApprovalsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ApprovalPage
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListApprovalsResponse) GetJSON200() *ApprovalPage {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListApprovalsResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListApprovalsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListApprovalsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListApprovalsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListApprovalsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ApproveResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Approval
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ApproveResponse) GetJSON200() *Approval {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ApproveResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ApproveResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ApproveResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ApproveResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ApproveResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DenyResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Approval
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DenyResponse) GetJSON200() *Approval {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DenyResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DenyResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DenyResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DenyResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DenyResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListAuditResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -5469,6 +8533,150 @@ func (r GetAuditKeyResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetAuditKeyResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type StartBatchResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON201 the response for an HTTP 201 `application/json` response
+	JSON201 *Batch
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON201 returns the response for an HTTP 201 `application/json` response
+func (r StartBatchResponse) GetJSON201() *Batch {
+	return r.JSON201
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r StartBatchResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r StartBatchResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r StartBatchResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r StartBatchResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r StartBatchResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetBatchResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Batch
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetBatchResponse) GetJSON200() *Batch {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetBatchResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetBatchResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetBatchResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetBatchResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetBatchResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RetryBatchResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Batch
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RetryBatchResponse) GetJSON200() *Batch {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RetryBatchResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RetryBatchResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RetryBatchResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RetryBatchResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RetryBatchResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -5715,6 +8923,342 @@ func (r ReplaceConnectionTokenResponse) ContentType() string {
 	return ""
 }
 
+type ListHandoversResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *HandoverPage
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListHandoversResponse) GetJSON200() *HandoverPage {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListHandoversResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListHandoversResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListHandoversResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListHandoversResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListHandoversResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ProposeHandoverResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON201 the response for an HTTP 201 `application/json` response
+	JSON201 *Handover
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON201 returns the response for an HTTP 201 `application/json` response
+func (r ProposeHandoverResponse) GetJSON201() *Handover {
+	return r.JSON201
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ProposeHandoverResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ProposeHandoverResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ProposeHandoverResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ProposeHandoverResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ProposeHandoverResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetHandoverResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Handover
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetHandoverResponse) GetJSON200() *Handover {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetHandoverResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetHandoverResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetHandoverResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetHandoverResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetHandoverResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type AcceptHandoverResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Handover
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r AcceptHandoverResponse) GetJSON200() *Handover {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r AcceptHandoverResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r AcceptHandoverResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r AcceptHandoverResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r AcceptHandoverResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r AcceptHandoverResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type CancelHandoverResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Handover
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r CancelHandoverResponse) GetJSON200() *Handover {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r CancelHandoverResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r CancelHandoverResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r CancelHandoverResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CancelHandoverResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r CancelHandoverResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DeclineHandoverResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Handover
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DeclineHandoverResponse) GetJSON200() *Handover {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DeclineHandoverResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DeclineHandoverResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DeclineHandoverResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeclineHandoverResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DeclineHandoverResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RetryHandoverResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Handover
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RetryHandoverResponse) GetJSON200() *Handover {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RetryHandoverResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RetryHandoverResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RetryHandoverResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RetryHandoverResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RetryHandoverResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListNumbersResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -5901,6 +9445,54 @@ func (r EditNumberResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r EditNumberResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RequestApprovalResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON201 the response for an HTTP 201 `application/json` response
+	JSON201 *Approval
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON201 returns the response for an HTTP 201 `application/json` response
+func (r RequestApprovalResponse) GetJSON201() *Approval {
+	return r.JSON201
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RequestApprovalResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RequestApprovalResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RequestApprovalResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RequestApprovalResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RequestApprovalResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -6202,6 +9794,54 @@ func (r RecordPINResponse) ContentType() string {
 	return ""
 }
 
+type ReclaimNumberResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Number
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ReclaimNumberResponse) GetJSON200() *Number {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ReclaimNumberResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ReclaimNumberResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ReclaimNumberResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ReclaimNumberResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ReclaimNumberResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type RegisterNumberResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -6251,6 +9891,54 @@ func (r RegisterNumberResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r RegisterNumberResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ReleaseNumberResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Number
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ReleaseNumberResponse) GetJSON200() *Number {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ReleaseNumberResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ReleaseNumberResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ReleaseNumberResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ReleaseNumberResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ReleaseNumberResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -6655,6 +10343,246 @@ func (r CancelOperationResponse) ContentType() string {
 	return ""
 }
 
+type ListPeopleResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *PersonPage
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListPeopleResponse) GetJSON200() *PersonPage {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListPeopleResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListPeopleResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListPeopleResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListPeopleResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListPeopleResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetPersonResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Profile
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetPersonResponse) GetJSON200() *Profile {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetPersonResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetPersonResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetPersonResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetPersonResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetPersonResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetOffboardingResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Offboarding
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetOffboardingResponse) GetJSON200() *Offboarding {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetOffboardingResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetOffboardingResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetOffboardingResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetOffboardingResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetOffboardingResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type OffboardResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Offboarding
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r OffboardResponse) GetJSON200() *Offboarding {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r OffboardResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r OffboardResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r OffboardResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r OffboardResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r OffboardResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ReinstateResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Person
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ReinstateResponse) GetJSON200() *Person {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ReinstateResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ReinstateResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ReinstateResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ReinstateResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ReinstateResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type CheckWABAResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -6911,6 +10839,71 @@ func (c *ClientWithResponses) GetAlertKeyWithResponse(ctx context.Context, reqEd
 	return ParseGetAlertKeyResponse(rsp)
 }
 
+// ListApprovalsWithResponse List the approvals that the caller asked for or may decide, newest first
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/approvals (the `ListApprovals` operationId).
+func (c *ClientWithResponses) ListApprovalsWithResponse(ctx context.Context, params *ListApprovalsParams, reqEditors ...RequestEditorFn) (*ListApprovalsResponse, error) {
+	rsp, err := c.ListApprovals(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListApprovalsResponse(rsp)
+}
+
+// ApproveWithBodyWithResponse Approve one reveal within the next hour
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/approvals/{id}/approve (the `Approve` operationId).
+func (c *ClientWithResponses) ApproveWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ApproveResponse, error) {
+	rsp, err := c.ApproveWithBody(ctx, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseApproveResponse(rsp)
+}
+
+// ApproveWithResponse Approve one reveal within the next hour
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/approvals/{id}/approve (the `Approve` operationId).
+func (c *ClientWithResponses) ApproveWithResponse(ctx context.Context, id ID, body ApproveJSONRequestBody, reqEditors ...RequestEditorFn) (*ApproveResponse, error) {
+	rsp, err := c.Approve(ctx, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseApproveResponse(rsp)
+}
+
+// DenyWithBodyWithResponse Deny a request, or withdraw an approval that is not yet used
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/approvals/{id}/deny (the `Deny` operationId).
+func (c *ClientWithResponses) DenyWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DenyResponse, error) {
+	rsp, err := c.DenyWithBody(ctx, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDenyResponse(rsp)
+}
+
+// DenyWithResponse Deny a request, or withdraw an approval that is not yet used
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/approvals/{id}/deny (the `Deny` operationId).
+func (c *ClientWithResponses) DenyWithResponse(ctx context.Context, id ID, body DenyJSONRequestBody, reqEditors ...RequestEditorFn) (*DenyResponse, error) {
+	rsp, err := c.Deny(ctx, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDenyResponse(rsp)
+}
+
 // ListAuditWithResponse Read the audit log; the reading is an entry too
 //
 // Returns a wrapper object for the known response body format(s).
@@ -6948,6 +10941,71 @@ func (c *ClientWithResponses) GetAuditKeyWithResponse(ctx context.Context, reqEd
 		return nil, err
 	}
 	return ParseGetAuditKeyResponse(rsp)
+}
+
+// StartBatchWithBodyWithResponse Rotate or verify every number that a filter selects
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/batches (the `StartBatch` operationId).
+func (c *ClientWithResponses) StartBatchWithBodyWithResponse(ctx context.Context, params *StartBatchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*StartBatchResponse, error) {
+	rsp, err := c.StartBatchWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseStartBatchResponse(rsp)
+}
+
+// StartBatchWithResponse Rotate or verify every number that a filter selects
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/batches (the `StartBatch` operationId).
+func (c *ClientWithResponses) StartBatchWithResponse(ctx context.Context, params *StartBatchParams, body StartBatchJSONRequestBody, reqEditors ...RequestEditorFn) (*StartBatchResponse, error) {
+	rsp, err := c.StartBatch(ctx, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseStartBatchResponse(rsp)
+}
+
+// GetBatchWithResponse Show a batch
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/batches/{id} (the `GetBatch` operationId).
+func (c *ClientWithResponses) GetBatchWithResponse(ctx context.Context, id ID, params *GetBatchParams, reqEditors ...RequestEditorFn) (*GetBatchResponse, error) {
+	rsp, err := c.GetBatch(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetBatchResponse(rsp)
+}
+
+// RetryBatchWithBodyWithResponse Try the numbers that failed again
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/batches/{id}/retry (the `RetryBatch` operationId).
+func (c *ClientWithResponses) RetryBatchWithBodyWithResponse(ctx context.Context, id ID, params *RetryBatchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RetryBatchResponse, error) {
+	rsp, err := c.RetryBatchWithBody(ctx, id, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRetryBatchResponse(rsp)
+}
+
+// RetryBatchWithResponse Try the numbers that failed again
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/batches/{id}/retry (the `RetryBatch` operationId).
+func (c *ClientWithResponses) RetryBatchWithResponse(ctx context.Context, id ID, params *RetryBatchParams, body RetryBatchJSONRequestBody, reqEditors ...RequestEditorFn) (*RetryBatchResponse, error) {
+	rsp, err := c.RetryBatch(ctx, id, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRetryBatchResponse(rsp)
 }
 
 // ListConnectionsWithResponse List connections by name
@@ -7045,6 +11103,166 @@ func (c *ClientWithResponses) ReplaceConnectionTokenWithResponse(ctx context.Con
 	return ParseReplaceConnectionTokenResponse(rsp)
 }
 
+// ListHandoversWithResponse List the handovers that the caller may see, newest first, without their items
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/handovers (the `ListHandovers` operationId).
+func (c *ClientWithResponses) ListHandoversWithResponse(ctx context.Context, params *ListHandoversParams, reqEditors ...RequestEditorFn) (*ListHandoversResponse, error) {
+	rsp, err := c.ListHandovers(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListHandoversResponse(rsp)
+}
+
+// ProposeHandoverWithBodyWithResponse Offer numbers to a person, or assign them at once
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/handovers (the `ProposeHandover` operationId).
+func (c *ClientWithResponses) ProposeHandoverWithBodyWithResponse(ctx context.Context, params *ProposeHandoverParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ProposeHandoverResponse, error) {
+	rsp, err := c.ProposeHandoverWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseProposeHandoverResponse(rsp)
+}
+
+// ProposeHandoverWithResponse Offer numbers to a person, or assign them at once
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/handovers (the `ProposeHandover` operationId).
+func (c *ClientWithResponses) ProposeHandoverWithResponse(ctx context.Context, params *ProposeHandoverParams, body ProposeHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*ProposeHandoverResponse, error) {
+	rsp, err := c.ProposeHandover(ctx, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseProposeHandoverResponse(rsp)
+}
+
+// GetHandoverWithResponse Show a handover; once it has ended, this is its receipt
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/handovers/{id} (the `GetHandover` operationId).
+func (c *ClientWithResponses) GetHandoverWithResponse(ctx context.Context, id ID, params *GetHandoverParams, reqEditors ...RequestEditorFn) (*GetHandoverResponse, error) {
+	rsp, err := c.GetHandover(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetHandoverResponse(rsp)
+}
+
+// AcceptHandoverWithBodyWithResponse Accept an offer, or acknowledge an assignment
+//
+// Each number is then verified, changes owner and is rotated.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/handovers/{id}/accept (the `AcceptHandover` operationId).
+func (c *ClientWithResponses) AcceptHandoverWithBodyWithResponse(ctx context.Context, id ID, params *AcceptHandoverParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*AcceptHandoverResponse, error) {
+	rsp, err := c.AcceptHandoverWithBody(ctx, id, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseAcceptHandoverResponse(rsp)
+}
+
+// AcceptHandoverWithResponse Accept an offer, or acknowledge an assignment
+//
+// Each number is then verified, changes owner and is rotated.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/handovers/{id}/accept (the `AcceptHandover` operationId).
+func (c *ClientWithResponses) AcceptHandoverWithResponse(ctx context.Context, id ID, params *AcceptHandoverParams, body AcceptHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*AcceptHandoverResponse, error) {
+	rsp, err := c.AcceptHandover(ctx, id, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseAcceptHandoverResponse(rsp)
+}
+
+// CancelHandoverWithBodyWithResponse Withdraw an offer
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/handovers/{id}/cancel (the `CancelHandover` operationId).
+func (c *ClientWithResponses) CancelHandoverWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CancelHandoverResponse, error) {
+	rsp, err := c.CancelHandoverWithBody(ctx, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCancelHandoverResponse(rsp)
+}
+
+// CancelHandoverWithResponse Withdraw an offer
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/handovers/{id}/cancel (the `CancelHandover` operationId).
+func (c *ClientWithResponses) CancelHandoverWithResponse(ctx context.Context, id ID, body CancelHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*CancelHandoverResponse, error) {
+	rsp, err := c.CancelHandover(ctx, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCancelHandoverResponse(rsp)
+}
+
+// DeclineHandoverWithBodyWithResponse Decline an offer
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/handovers/{id}/decline (the `DeclineHandover` operationId).
+func (c *ClientWithResponses) DeclineHandoverWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DeclineHandoverResponse, error) {
+	rsp, err := c.DeclineHandoverWithBody(ctx, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeclineHandoverResponse(rsp)
+}
+
+// DeclineHandoverWithResponse Decline an offer
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/handovers/{id}/decline (the `DeclineHandover` operationId).
+func (c *ClientWithResponses) DeclineHandoverWithResponse(ctx context.Context, id ID, body DeclineHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*DeclineHandoverResponse, error) {
+	rsp, err := c.DeclineHandover(ctx, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeclineHandoverResponse(rsp)
+}
+
+// RetryHandoverWithBodyWithResponse Try the numbers that failed again
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/handovers/{id}/retry (the `RetryHandover` operationId).
+func (c *ClientWithResponses) RetryHandoverWithBodyWithResponse(ctx context.Context, id ID, params *RetryHandoverParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RetryHandoverResponse, error) {
+	rsp, err := c.RetryHandoverWithBody(ctx, id, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRetryHandoverResponse(rsp)
+}
+
+// RetryHandoverWithResponse Try the numbers that failed again
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/handovers/{id}/retry (the `RetryHandover` operationId).
+func (c *ClientWithResponses) RetryHandoverWithResponse(ctx context.Context, id ID, params *RetryHandoverParams, body RetryHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*RetryHandoverResponse, error) {
+	rsp, err := c.RetryHandover(ctx, id, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRetryHandoverResponse(rsp)
+}
+
 // ListNumbersWithResponse List the numbers that the caller may see, oldest first
 //
 // Returns a wrapper object for the known response body format(s).
@@ -7125,6 +11343,32 @@ func (c *ClientWithResponses) EditNumberWithResponse(ctx context.Context, ref Re
 		return nil, err
 	}
 	return ParseEditNumberResponse(rsp)
+}
+
+// RequestApprovalWithBodyWithResponse Ask for a second person's approval of one reveal
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/numbers/{ref}/approvals (the `RequestApproval` operationId).
+func (c *ClientWithResponses) RequestApprovalWithBodyWithResponse(ctx context.Context, ref Ref, params *RequestApprovalParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RequestApprovalResponse, error) {
+	rsp, err := c.RequestApprovalWithBody(ctx, ref, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRequestApprovalResponse(rsp)
+}
+
+// RequestApprovalWithResponse Ask for a second person's approval of one reveal
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/numbers/{ref}/approvals (the `RequestApproval` operationId).
+func (c *ClientWithResponses) RequestApprovalWithResponse(ctx context.Context, ref Ref, params *RequestApprovalParams, body RequestApprovalJSONRequestBody, reqEditors ...RequestEditorFn) (*RequestApprovalResponse, error) {
+	rsp, err := c.RequestApproval(ctx, ref, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRequestApprovalResponse(rsp)
 }
 
 // CheckNumberWithResponse Find what keeps a number from going live; writes nothing to Meta
@@ -7286,6 +11530,32 @@ func (c *ClientWithResponses) RecordPINWithResponse(ctx context.Context, ref Ref
 	return ParseRecordPINResponse(rsp)
 }
 
+// ReclaimNumberWithBodyWithResponse Take a released number back
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/numbers/{ref}/reclaim (the `ReclaimNumber` operationId).
+func (c *ClientWithResponses) ReclaimNumberWithBodyWithResponse(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ReclaimNumberResponse, error) {
+	rsp, err := c.ReclaimNumberWithBody(ctx, ref, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseReclaimNumberResponse(rsp)
+}
+
+// ReclaimNumberWithResponse Take a released number back
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/numbers/{ref}/reclaim (the `ReclaimNumber` operationId).
+func (c *ClientWithResponses) ReclaimNumberWithResponse(ctx context.Context, ref Ref, body ReclaimNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*ReclaimNumberResponse, error) {
+	rsp, err := c.ReclaimNumber(ctx, ref, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseReclaimNumberResponse(rsp)
+}
+
 // RegisterNumberWithBodyWithResponse Register a number with its stored PIN, which the caller does not see
 //
 // It takes over from an operation that is only waiting. One that waits for a verification code is returned instead.
@@ -7314,6 +11584,36 @@ func (c *ClientWithResponses) RegisterNumberWithResponse(ctx context.Context, re
 		return nil, err
 	}
 	return ParseRegisterNumberResponse(rsp)
+}
+
+// ReleaseNumberWithBodyWithResponse Record that a number has left for another provider
+//
+// Pinward never calls Meta for it again. Its PIN can be revealed once more.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/numbers/{ref}/release (the `ReleaseNumber` operationId).
+func (c *ClientWithResponses) ReleaseNumberWithBodyWithResponse(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ReleaseNumberResponse, error) {
+	rsp, err := c.ReleaseNumberWithBody(ctx, ref, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseReleaseNumberResponse(rsp)
+}
+
+// ReleaseNumberWithResponse Record that a number has left for another provider
+//
+// Pinward never calls Meta for it again. Its PIN can be revealed once more.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/numbers/{ref}/release (the `ReleaseNumber` operationId).
+func (c *ClientWithResponses) ReleaseNumberWithResponse(ctx context.Context, ref Ref, body ReleaseNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*ReleaseNumberResponse, error) {
+	rsp, err := c.ReleaseNumber(ctx, ref, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseReleaseNumberResponse(rsp)
 }
 
 // RevealPINWithBodyWithResponse Show the PIN and every candidate
@@ -7478,6 +11778,101 @@ func (c *ClientWithResponses) CancelOperationWithResponse(ctx context.Context, i
 		return nil, err
 	}
 	return ParseCancelOperationResponse(rsp)
+}
+
+// ListPeopleWithResponse List people and services by handle
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/people (the `ListPeople` operationId).
+func (c *ClientWithResponses) ListPeopleWithResponse(ctx context.Context, params *ListPeopleParams, reqEditors ...RequestEditorFn) (*ListPeopleResponse, error) {
+	rsp, err := c.ListPeople(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListPeopleResponse(rsp)
+}
+
+// GetPersonWithResponse Show what a person owns, knows and may reveal
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/people/{handle} (the `GetPerson` operationId).
+func (c *ClientWithResponses) GetPersonWithResponse(ctx context.Context, handle PersonHandle, reqEditors ...RequestEditorFn) (*GetPersonResponse, error) {
+	rsp, err := c.GetPerson(ctx, handle, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetPersonResponse(rsp)
+}
+
+// GetOffboardingWithResponse Show a person's offboarding
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/people/{handle}/offboard (the `GetOffboarding` operationId).
+func (c *ClientWithResponses) GetOffboardingWithResponse(ctx context.Context, handle PersonHandle, params *GetOffboardingParams, reqEditors ...RequestEditorFn) (*GetOffboardingResponse, error) {
+	rsp, err := c.GetOffboarding(ctx, handle, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetOffboardingResponse(rsp)
+}
+
+// OffboardWithBodyWithResponse Refuse a leaver at once, move what they own, and rotate what they own or know
+//
+// A person has one offboarding. Asking again returns it, and tries what failed again.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/people/{handle}/offboard (the `Offboard` operationId).
+func (c *ClientWithResponses) OffboardWithBodyWithResponse(ctx context.Context, handle PersonHandle, params *OffboardParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*OffboardResponse, error) {
+	rsp, err := c.OffboardWithBody(ctx, handle, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseOffboardResponse(rsp)
+}
+
+// OffboardWithResponse Refuse a leaver at once, move what they own, and rotate what they own or know
+//
+// A person has one offboarding. Asking again returns it, and tries what failed again.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/people/{handle}/offboard (the `Offboard` operationId).
+func (c *ClientWithResponses) OffboardWithResponse(ctx context.Context, handle PersonHandle, params *OffboardParams, body OffboardJSONRequestBody, reqEditors ...RequestEditorFn) (*OffboardResponse, error) {
+	rsp, err := c.Offboard(ctx, handle, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseOffboardResponse(rsp)
+}
+
+// ReinstateWithBodyWithResponse Admit an offboarded person again; their numbers stay with the successor
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/people/{handle}/reinstate (the `Reinstate` operationId).
+func (c *ClientWithResponses) ReinstateWithBodyWithResponse(ctx context.Context, handle PersonHandle, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ReinstateResponse, error) {
+	rsp, err := c.ReinstateWithBody(ctx, handle, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseReinstateResponse(rsp)
+}
+
+// ReinstateWithResponse Admit an offboarded person again; their numbers stay with the successor
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/people/{handle}/reinstate (the `Reinstate` operationId).
+func (c *ClientWithResponses) ReinstateWithResponse(ctx context.Context, handle PersonHandle, body ReinstateJSONRequestBody, reqEditors ...RequestEditorFn) (*ReinstateResponse, error) {
+	rsp, err := c.Reinstate(ctx, handle, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseReinstateResponse(rsp)
 }
 
 // CheckWABAWithResponse Check those of an account's numbers that are in custody
@@ -7702,6 +12097,105 @@ func ParseGetAlertKeyResponse(rsp *http.Response) (*GetAlertKeyResponse, error) 
 	return response, nil
 }
 
+// ParseListApprovalsResponse parses an HTTP response from a ListApprovalsWithResponse call
+func ParseListApprovalsResponse(rsp *http.Response) (*ListApprovalsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListApprovalsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ApprovalPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseApproveResponse parses an HTTP response from a ApproveWithResponse call
+func ParseApproveResponse(rsp *http.Response) (*ApproveResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ApproveResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Approval
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDenyResponse parses an HTTP response from a DenyWithResponse call
+func ParseDenyResponse(rsp *http.Response) (*DenyResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DenyResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Approval
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListAuditResponse parses an HTTP response from a ListAuditWithResponse call
 func ParseListAuditResponse(rsp *http.Response) (*ListAuditResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -7777,6 +12271,105 @@ func ParseGetAuditKeyResponse(rsp *http.Response) (*GetAuditKeyResponse, error) 
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest Key
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseStartBatchResponse parses an HTTP response from a StartBatchWithResponse call
+func ParseStartBatchResponse(rsp *http.Response) (*StartBatchResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &StartBatchResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 201:
+		var dest Batch
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON201 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetBatchResponse parses an HTTP response from a GetBatchWithResponse call
+func ParseGetBatchResponse(rsp *http.Response) (*GetBatchResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetBatchResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Batch
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRetryBatchResponse parses an HTTP response from a RetryBatchWithResponse call
+func ParseRetryBatchResponse(rsp *http.Response) (*RetryBatchResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RetryBatchResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Batch
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -7959,6 +12552,237 @@ func ParseReplaceConnectionTokenResponse(rsp *http.Response) (*ReplaceConnection
 	return response, nil
 }
 
+// ParseListHandoversResponse parses an HTTP response from a ListHandoversWithResponse call
+func ParseListHandoversResponse(rsp *http.Response) (*ListHandoversResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListHandoversResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest HandoverPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseProposeHandoverResponse parses an HTTP response from a ProposeHandoverWithResponse call
+func ParseProposeHandoverResponse(rsp *http.Response) (*ProposeHandoverResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ProposeHandoverResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 201:
+		var dest Handover
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON201 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetHandoverResponse parses an HTTP response from a GetHandoverWithResponse call
+func ParseGetHandoverResponse(rsp *http.Response) (*GetHandoverResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetHandoverResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Handover
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseAcceptHandoverResponse parses an HTTP response from a AcceptHandoverWithResponse call
+func ParseAcceptHandoverResponse(rsp *http.Response) (*AcceptHandoverResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &AcceptHandoverResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Handover
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseCancelHandoverResponse parses an HTTP response from a CancelHandoverWithResponse call
+func ParseCancelHandoverResponse(rsp *http.Response) (*CancelHandoverResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CancelHandoverResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Handover
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDeclineHandoverResponse parses an HTTP response from a DeclineHandoverWithResponse call
+func ParseDeclineHandoverResponse(rsp *http.Response) (*DeclineHandoverResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeclineHandoverResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Handover
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRetryHandoverResponse parses an HTTP response from a RetryHandoverWithResponse call
+func ParseRetryHandoverResponse(rsp *http.Response) (*RetryHandoverResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RetryHandoverResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Handover
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListNumbersResponse parses an HTTP response from a ListNumbersWithResponse call
 func ParseListNumbersResponse(rsp *http.Response) (*ListNumbersResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -8078,6 +12902,39 @@ func ParseEditNumberResponse(rsp *http.Response) (*EditNumberResponse, error) {
 			return nil, err
 		}
 		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRequestApprovalResponse parses an HTTP response from a RequestApprovalWithResponse call
+func ParseRequestApprovalResponse(rsp *http.Response) (*RequestApprovalResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RequestApprovalResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 201:
+		var dest Approval
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON201 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest Problem
@@ -8296,6 +13153,39 @@ func ParseRecordPINResponse(rsp *http.Response) (*RecordPINResponse, error) {
 	return response, nil
 }
 
+// ParseReclaimNumberResponse parses an HTTP response from a ReclaimNumberWithResponse call
+func ParseReclaimNumberResponse(rsp *http.Response) (*ReclaimNumberResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ReclaimNumberResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Number
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseRegisterNumberResponse parses an HTTP response from a RegisterNumberWithResponse call
 func ParseRegisterNumberResponse(rsp *http.Response) (*RegisterNumberResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -8323,6 +13213,39 @@ func ParseRegisterNumberResponse(rsp *http.Response) (*RegisterNumberResponse, e
 			return nil, err
 		}
 		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseReleaseNumberResponse parses an HTTP response from a ReleaseNumberWithResponse call
+func ParseReleaseNumberResponse(rsp *http.Response) (*ReleaseNumberResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ReleaseNumberResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Number
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest Problem
@@ -8597,6 +13520,171 @@ func ParseCancelOperationResponse(rsp *http.Response) (*CancelOperationResponse,
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest Operation
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListPeopleResponse parses an HTTP response from a ListPeopleWithResponse call
+func ParseListPeopleResponse(rsp *http.Response) (*ListPeopleResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListPeopleResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest PersonPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetPersonResponse parses an HTTP response from a GetPersonWithResponse call
+func ParseGetPersonResponse(rsp *http.Response) (*GetPersonResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetPersonResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Profile
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetOffboardingResponse parses an HTTP response from a GetOffboardingWithResponse call
+func ParseGetOffboardingResponse(rsp *http.Response) (*GetOffboardingResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetOffboardingResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Offboarding
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseOffboardResponse parses an HTTP response from a OffboardWithResponse call
+func ParseOffboardResponse(rsp *http.Response) (*OffboardResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &OffboardResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Offboarding
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseReinstateResponse parses an HTTP response from a ReinstateWithResponse call
+func ParseReinstateResponse(rsp *http.Response) (*ReinstateResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ReinstateResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Person
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}

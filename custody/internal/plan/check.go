@@ -103,7 +103,7 @@ func Diagnose(f Facts) Diagnosis {
 	case f.Unread != nil:
 		d.add(StageAdd, Blocks, string(f.Unread.Kind), "Meta did not describe the number. "+f.Unread.Meaning, f.Unread.Remedy)
 	case f.Seen == nil:
-		d.add(StageAdd, Warns, "no_connection", "The number has no connection, so nothing was asked of Meta.",
+		d.add(StageAdd, Warns, "no_connection", "The number has no connection or is released, so nothing was asked of Meta.",
 			"Ask its provider, or have an admin run `pinward number edit REF --connection NAME`.")
 	default:
 		d.ownership(*f.Seen)

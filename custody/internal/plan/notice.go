@@ -20,6 +20,8 @@ const (
 	NameRejected   NoticeKind = "name_rejected"
 	BusinessApp    NoticeKind = "business_app"
 	Unreachable    NoticeKind = "unreachable"
+	// RotationOverdue is Pinward's own.
+	RotationOverdue NoticeKind = "rotation_overdue"
 )
 
 // noticeLifetime ends the notices that nothing Meta says ever withdraws.

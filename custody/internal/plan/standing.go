@@ -120,10 +120,10 @@ func (s *Standing) Attest(now time.Time) {
 	s.Evidence = Evidence{Unverified, now, "a person stated that Meta holds this PIN and no other"}
 }
 
-// Remap voids the evidence, which was about another of Meta's ids.
-func (s *Standing) Remap(now time.Time) {
+// Forget voids the evidence for the PIN, but none against it.
+func (s *Standing) Forget(why string, now time.Time) {
 	if s.Current != "" && s.State != Mismatch {
-		s.claim(Unverified, now, "the number was given another Meta id")
+		s.claim(Unverified, now, why)
 	}
 }
 

@@ -28,13 +28,15 @@ CREATE INDEX audit_by_action ON audit_entries (action, seq);
 CREATE INDEX audit_by_number ON audit_entries (number_id, seq);
 
 CREATE TABLE people (
-    handle       TEXT PRIMARY KEY,
-    issuer       TEXT NOT NULL,
-    subject      TEXT NOT NULL,
-    service      BOOLEAN NOT NULL,
-    roles        TEXT NOT NULL,
-    teams        TEXT NOT NULL,
-    last_seen_at BIGINT NOT NULL
+    handle         TEXT PRIMARY KEY,
+    issuer         TEXT NOT NULL,
+    subject        TEXT NOT NULL,
+    service        BOOLEAN NOT NULL,
+    roles          TEXT NOT NULL,
+    teams          TEXT NOT NULL,
+    last_seen_at   BIGINT NOT NULL,
+    offboarded_at  BIGINT NOT NULL,
+    offboarding_id TEXT NOT NULL
 );
 
 CREATE TABLE connections (
@@ -71,6 +73,12 @@ CREATE TABLE numbers (
     watch_at             BIGINT NOT NULL,
     code_contact         TEXT NOT NULL,
     outstanding_code     TEXT NOT NULL,
+    rules                TEXT NOT NULL,
+    schedule             TEXT NOT NULL,
+    rotate_at            BIGINT NOT NULL,
+    released_to          TEXT NOT NULL,
+    released_at          BIGINT NOT NULL,
+    disclosed            BOOLEAN NOT NULL,
     open_operation       TEXT NOT NULL,
     revision             BIGINT NOT NULL,
     mirror_digest        TEXT NOT NULL,
@@ -86,6 +94,7 @@ CREATE INDEX numbers_by_waba ON numbers (waba_id, id);
 CREATE INDEX numbers_by_connection ON numbers (connection, id);
 CREATE INDEX numbers_by_state ON numbers (pin_state, id);
 CREATE INDEX numbers_to_watch ON numbers (watch_at) WHERE watch_at > 0;
+CREATE INDEX numbers_to_rotate ON numbers (rotate_at) WHERE rotate_at > 0;
 CREATE INDEX numbers_to_mirror ON numbers (id) WHERE NOT mirrored;
 
 -- The number that last had each of Meta's ids, also after it gave the id up.
@@ -133,6 +142,8 @@ CREATE TABLE operations (
     finished_at  BIGINT NOT NULL,
     test_message TEXT NOT NULL,
     orders       TEXT NOT NULL,
+    audit_seq    BIGINT NOT NULL,
+    unattended   BOOLEAN NOT NULL,
     phase        TEXT NOT NULL,
     tries        BIGINT NOT NULL,
     claim        BIGINT NOT NULL,

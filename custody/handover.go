@@ -1,0 +1,354 @@
+package custody
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody/internal/database"
+	"github.com/pinward/pinward/policies"
+)
+
+const defaultOfferHours = 7 * 24
+
+// Handover moves numbers to a new owner, and leaves the old one not knowing
+// their PINs. Once it has ended it is its own receipt.
+type Handover struct {
+	Run
+	To        string    `json:"to"`
+	NoRotate  bool      `json:"no_rotate"`
+	Assigned  bool      `json:"assigned"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	// AcceptedAt is when the recipient accepted, or acknowledged an assignment.
+	AcceptedAt time.Time `json:"accepted_at,omitzero"`
+}
+
+func (r *run) handover() Handover {
+	return Handover{r.Run, r.Recipient, r.Terms.NoRotate, r.Terms.Assigned, r.ExpiresAt, r.AcceptedAt}
+}
+
+func (r *run) lapsed(now time.Time) bool { return r.State == runProposed && !now.Before(r.ExpiresAt) }
+
+// HandoverRequest selects numbers by reference or, with From, by their owner.
+type HandoverRequest struct {
+	Numbers []string `json:"numbers,omitempty"`
+	From    string   `json:"from,omitempty"`
+	To      string   `json:"to"`
+	Reason  string   `json:"reason"`
+	// NoRotate probes instead, for a PIN that another system also holds.
+	NoRotate bool `json:"no_rotate,omitempty"`
+	// Assign moves the numbers at once. The recipient acknowledges later.
+	Assign bool `json:"assign,omitempty"`
+	// ExpiresInHours is a week by default.
+	ExpiresInHours int  `json:"expires_in_hours,omitempty"`
+	BreakGlass     bool `json:"break_glass,omitempty"`
+}
+
+// ProposeHandover offers numbers to a person, or assigns them.
+func (s *Service) ProposeHandover(ctx context.Context, c Caller, r HandoverRequest) (Handover, error) {
+	propose := call{Caller: c, right: policies.Enter, action: "handover.propose", reason: r.Reason, breakGlass: r.BreakGlass}
+	return enter(ctx, s, propose, func(g *gate) (Handover, error) {
+		id, _, err := once(g, r, func() (string, error) {
+			offer, err := g.draftHandover(r)
+			if err != nil {
+				return "", err
+			}
+			return offer.ID, g.commit(func(tx *txn) error { return tx.propose(offer, r) })
+		})
+		if err != nil {
+			return Handover{}, err
+		}
+		return g.handover(id, Watch{})
+	})
+}
+
+func (g *gate) draftHandover(r HandoverRequest) (offer *run, err error) {
+	switch {
+	case len(r.Numbers) == 0 && fold(r.From) == "":
+		return nil, nothingSelected()
+	case len(r.Numbers) > 0 && r.From != "":
+		return nil, invalid("from", "cannot be given together with numbers")
+	case r.ExpiresInHours < 0:
+		return nil, invalid("expires_in_hours", "cannot be negative")
+	}
+	offer = g.newRun(kindHandover)
+	offer.Terms = terms{Method: methodInspect, NoRotate: r.NoRotate, Assigned: r.Assign}
+	if r.NoRotate {
+		offer.Terms.Method = methodProbe
+	}
+	if !r.Assign {
+		offer.State, offer.ExpiresAt = runProposed, g.now.Add(time.Duration(cmp.Or(r.ExpiresInHours, defaultOfferHours))*time.Hour)
+	}
+	if offer.Recipient, err = parseHandle("to", r.To); err != nil {
+		return nil, err
+	}
+	return offer, g.requireReason()
+}
+
+func (tx *txn) propose(offer *run, r HandoverRequest) error {
+	selected, err := tx.selection(r.Numbers, NumberFilter{Owner: r.From})
+	if err != nil {
+		return err
+	}
+	list := make([]*chore, len(selected))
+	for i, n := range selected {
+		if err := tx.checkOffer(offer, n); err != nil {
+			return problemOf(err).about(n)
+		}
+		list[i] = newChore(n, stepVerify, stepTransfer, stepRotate)
+		list[i].From, list[i].To, list[i].Shed = n.Owner, offer.Recipient, n.Owner
+		if r.NoRotate {
+			list[i].Steps, list[i].Shed = []string{stepTransfer, stepVerify}, ""
+		}
+	}
+	if err := tx.checkOwner("to", offer.Recipient); err != nil {
+		return err
+	}
+	verb := "offered"
+	if r.Assign {
+		verb = "assigned"
+	}
+	what := fmt.Sprintf("%s %d number(s) to %s", verb, len(list), offer.Recipient)
+	if err := tx.openRun(offer, list, audit.Entry{Outcome: audit.Started, Detail: what}); err != nil {
+		return err
+	}
+	if err := tx.logEach(selected, offer); err != nil {
+		return err
+	}
+	return tx.alert(nil, "handover."+verb, offer.ID, fmt.Sprintf("%s has %s, who runs `pinward handover accept %s`.", tx.Handle, what, offer.ID))
+}
+
+// logEach puts a break-glass into the history of every number that it reaches,
+// where a review will find it.
+func (tx *txn) logEach(reached []*number, r *run) error {
+	if !tx.breakGlass {
+		return nil
+	}
+	for _, n := range reached {
+		if err := tx.log(n, audit.Entry{Outcome: audit.Started, Target: r.ID, Detail: "to " + r.Recipient}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (v *view) checkOffer(offer *run, n *number) error {
+	right := policies.HandOver
+	if offer.Terms.Assigned {
+		right = policies.Assign
+	}
+	if err := v.require(right, n); err != nil {
+		return err
+	}
+	return cmp.Or(v.checkRecipient(n, offer.Recipient), v.checkUnoffered(n))
+}
+
+// checkRecipient holds for every way of changing an owner.
+func (v *view) checkRecipient(n *number, to string) error {
+	switch {
+	case to == n.Owner:
+		return conflict(codeAlreadyOwner, to+" owns "+n.ref()+" already.", "Leave that number out, or name someone else.").on("to")
+	case to == v.Handle && !v.breakGlass:
+		return needsBreakGlass("That would make you the owner of a number that belongs to " + n.Owner + ".")
+	}
+	return nil
+}
+
+func (v *view) checkUnoffered(n *number) error {
+	other, err := database.Value[string](v.db, `SELECT runs.id FROM chores JOIN runs ON runs.id = chores.run_id
+		WHERE number_id = $1 AND kind = 'handover' AND (chores.state = 'pending' OR chores.state = 'proposed' AND expires_at > $2)`, n.ID, v.now)
+	if other != "" {
+		return conflict(codeInHandover, "The number "+n.ref()+" is in an open handover.", "Wait for it, or run `pinward handover cancel "+other+"`.")
+	}
+	return err
+}
+
+func ownerChanged(n *number) *Problem {
+	return conflict(codeOwnerChanged, "The number "+n.ref()+" has changed owner since the handover was proposed.", "Its present owner can propose a new one.")
+}
+
+// onHandover runs fn on a handover, in the gate's transaction.
+func (s *Service) onHandover(ctx context.Context, c Caller, verb, id, reason string, fn func(*txn, *run) error) (Handover, error) {
+	return enter(ctx, s, call{Caller: c, right: policies.Enter, action: "handover." + verb, reason: reason}, func(g *gate) (Handover, error) {
+		err := g.commit(func(tx *txn) error {
+			r, err := tx.run(kindHandover, id)
+			if err != nil {
+				return err
+			}
+			tx.target = r.ID
+			return fn(tx, r)
+		})
+		if err != nil {
+			return Handover{}, err
+		}
+		return g.handover(id, Watch{})
+	})
+}
+
+// AcceptHandover is the recipient's yes to an offer, or their acknowledgement
+// of an assignment. Saying it twice changes nothing.
+func (s *Service) AcceptHandover(ctx context.Context, c Caller, id, reason string) (Handover, error) {
+	return s.onHandover(ctx, c, "accept", id, reason, func(tx *txn, r *run) error {
+		if err := tx.checkIsRecipient(r); err != nil || !r.AcceptedAt.IsZero() {
+			return err
+		}
+		if r.AcceptedAt = tx.now; r.Terms.Assigned {
+			return tx.saveRun(r, audit.Entry{Action: "handover.acknowledge"})
+		}
+		moved, err := numbers.Find(tx.db, `WHERE id IN (SELECT number_id FROM chores WHERE run_id = $1)
+			AND owner <> (SELECT from_owner FROM chores WHERE run_id = $1 AND number_id = numbers.id) LIMIT 1`, r.ID)
+		if err != nil {
+			return err
+		}
+		if moved != nil {
+			return ownerChanged(moved)
+		}
+		if err := r.checkOnOffer(tx.now); err != nil {
+			return err
+		}
+		if _, err := tx.resumeChores(r, choreProposed, choreProposed); err != nil {
+			return err
+		}
+		r.State = runRunning
+		return tx.saveRun(r, audit.Entry{})
+	})
+}
+
+// DeclineHandover is the recipient's no.
+func (s *Service) DeclineHandover(ctx context.Context, c Caller, id, reason string) (Handover, error) {
+	return s.onHandover(ctx, c, "decline", id, reason, func(tx *txn, r *run) error {
+		if err := cmp.Or(tx.checkIsRecipient(r), r.checkOnOffer(tx.now)); err != nil {
+			return err
+		}
+		return tx.abandon(r, runDeclined, audit.Entry{})
+	})
+}
+
+// CancelHandover withdraws an offer.
+func (s *Service) CancelHandover(ctx context.Context, c Caller, id, reason string) (Handover, error) {
+	return s.onHandover(ctx, c, "cancel", id, reason, func(tx *txn, r *run) error {
+		if err := cmp.Or(tx.checkSteers(r), r.checkOnOffer(tx.now)); err != nil {
+			return err
+		}
+		return tx.abandon(r, runCancelled, audit.Entry{})
+	})
+}
+
+// RetryHandover tries again for the numbers that have stopped short.
+func (s *Service) RetryHandover(ctx context.Context, c Caller, id, reason string) (Handover, error) {
+	return s.onHandover(ctx, c, "retry", id, reason, func(tx *txn, r *run) error {
+		if tx.Handle != r.Recipient {
+			if err := tx.checkSteers(r); err != nil {
+				return err
+			}
+		}
+		return tx.retry(r)
+	})
+}
+
+func (v *view) checkIsRecipient(r *run) error {
+	switch {
+	case v.principal().Service():
+		return denied(codeServiceAsOwner, "A service cannot accept or decline a number.", "The recipient does it in person.")
+	case v.Handle != r.Recipient:
+		return denied(codeNotRecipient, "Only the recipient can answer a handover.", "Ask them to.")
+	}
+	return nil
+}
+
+// checkSteers admits whoever proposed a handover, or could hand over one of its
+// numbers: an owner can stop an offer that an admin made of theirs.
+func (v *view) checkSteers(r *run) error {
+	if v.Handle == r.RequestedBy {
+		return nil
+	}
+	list, err := numbers.List(v.db, `WHERE id IN (SELECT number_id FROM chores WHERE run_id = $1)`, r.ID)
+	for _, n := range list {
+		if err = v.require(policies.HandOver, n); err == nil {
+			break
+		}
+	}
+	return err
+}
+
+func (r *run) checkOnOffer(now time.Time) error {
+	switch {
+	case r.lapsed(now) || r.State == runExpired:
+		return conflict(codeExpired, "The offer has expired.", "Have it proposed again.")
+	case r.State != runProposed:
+		return conflict(codeFinished, "The handover is "+string(r.State)+", and no longer on offer.", "See `pinward handover show "+r.ID+"`.")
+	}
+	return nil
+}
+
+func (s *Service) expireHandover(ctx context.Context, id string) (again time.Duration, err error) {
+	return 0, s.background(ctx, func(tx *txn) error {
+		r, err := tx.run(kindHandover, id)
+		if err != nil || !r.lapsed(tx.now) {
+			return err
+		}
+		return tx.abandon(r, runExpired, audit.Entry{Action: "handover.expire"})
+	})
+}
+
+// partyTo is true of the runs that the handle %[1]s has a part in.
+const partyTo = `(requested_by = %[1]s OR recipient = %[1]s OR id IN (SELECT run_id FROM chores WHERE from_owner = %[1]s))`
+
+// checkSees admits a run's parties, and whoever may see every run.
+func (v *view) checkSees(kind runKind, id string) error {
+	if _, err := v.run(kind, id); err != nil || v.may(policies.ViewRuns, nil) {
+		return err
+	}
+	party, err := runs.Find(v.db, `WHERE id = $1 AND `+fmt.Sprintf(partyTo, "$2"), id, v.Handle)
+	if err != nil || party != nil {
+		return err
+	}
+	return v.require(policies.ViewRuns, nil)
+}
+
+func (g *gate) handover(id string, w Watch) (Handover, error) {
+	r, err := g.watchRun(kindHandover, id, w)
+	if err != nil {
+		return Handover{}, err
+	}
+	return r.handover(), nil
+}
+
+// Handover returns a handover.
+func (s *Service) Handover(ctx context.Context, c Caller, id string, w Watch) (Handover, error) {
+	return enter(ctx, s, call{Caller: c, right: policies.Enter, action: "handover.view"}, func(g *gate) (Handover, error) {
+		if err := g.checkSees(kindHandover, id); err != nil {
+			return Handover{}, err
+		}
+		return g.handover(id, w)
+	})
+}
+
+// HandoverFilter selects handovers. What is empty selects all.
+type HandoverFilter struct {
+	Paging
+	To    string
+	State RunState
+}
+
+// Handovers lists those that the caller may see, newest first, without items.
+func (s *Service) Handovers(ctx context.Context, c Caller, f HandoverFilter) (Page[Handover], error) {
+	return enter(ctx, s, call{Caller: c, right: policies.Enter, action: "handover.list"}, func(g *gate) (Page[Handover], error) {
+		l := listing[run]{
+			table: runs, column: "id", key: func(r *run) string { return r.ID }, newestFirst: true,
+			keep: func(r *run) (bool, error) {
+				err := g.describeRun(r, true)
+				return f.State == "" || f.State == r.State, err
+			},
+		}
+		l.filter.Equal("kind", string(kindHandover))
+		l.filter.Equal("recipient", fold(f.To))
+		if !g.may(policies.ViewRuns, nil) {
+			l.filter.And(partyTo, g.Handle)
+		}
+		rows, err := l.page(g.db, f.Paging)
+		return show(rows, (*run).handover), err
+	})
+}

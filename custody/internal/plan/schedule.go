@@ -1,0 +1,52 @@
+package plan
+
+import "time"
+
+// breakGlassGrace is how long a PIN shown by break-glass stays in use: long
+// enough to end the outage with it.
+const breakGlassGrace = time.Hour
+
+// Rules make a reveal the exception for one number.
+type Rules struct {
+	// RequireApproval makes each reveal need a second person.
+	RequireApproval bool `json:"require_approval,omitempty"`
+	// The PIN is rotated this long after a reveal, and at this age. 0 is never.
+	RotateAfterRevealMinutes int `json:"rotate_after_reveal_minutes,omitempty"`
+	RotateEveryDays          int `json:"rotate_every_days,omitempty"`
+	// PINSharedWith names another system that holds the PIN. After a rotation
+	// it would send the old one, and could lock the number.
+	PINSharedWith string `json:"pin_shared_with,omitempty"`
+}
+
+// Schedule is when a number is rotated unasked.
+type Schedule struct {
+	AfterReveal time.Time `json:"after_reveal,omitzero"`
+	// NotBefore spaces out the attempts at a rotation that is overdue.
+	NotBefore time.Time `json:"not_before,omitzero"`
+}
+
+// Revealed queues the rotation that a reveal calls for, and reports whether
+// that is sooner than any queued before.
+func (s *Schedule) Revealed(r Rules, breakGlass bool, now time.Time) bool {
+	delay := time.Duration(r.RotateAfterRevealMinutes) * time.Minute
+	if breakGlass && (delay == 0 || delay > breakGlassGrace) {
+		delay = breakGlassGrace
+	}
+	due := now.Add(delay)
+	if delay == 0 || !s.AfterReveal.IsZero() && !due.Before(s.AfterReveal) {
+		return false
+	}
+	s.AfterReveal = due
+	return true
+}
+
+// Due returns when and why the PIN should next be rotated, or the zero time.
+func (s Schedule) Due(r Rules, st *Standing) (at time.Time, why string) {
+	at, why = s.AfterReveal, "it was revealed"
+	if r.RotateEveryDays > 0 && st.Current != "" {
+		if old := st.CurrentSince.AddDate(0, 0, r.RotateEveryDays); at.IsZero() || old.Before(at) {
+			at, why = old, "it has reached its greatest age"
+		}
+	}
+	return at, why
+}

@@ -1,0 +1,47 @@
+package secrets
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+const leaversPath = "leavers"
+
+// LeaverRecord says that a person has been offboarded, or reinstated since. It
+// is kept here so that restoring an older database cannot let them back in.
+type LeaverRecord struct {
+	Handle     string    `json:"handle"`
+	Offboarded bool      `json:"offboarded"`
+	At         time.Time `json:"at"`
+}
+
+type leaverWire struct {
+	header
+	LeaverRecord
+}
+
+// PutLeaver stores r, unless the stored record is later. Its path is a digest
+// of the handle, since no caller's text may enter one.
+func (s *Store) PutLeaver(ctx context.Context, r LeaverRecord) error {
+	path := leaversPath + "/" + uuid.NewSHA1(uuid.NameSpaceURL, []byte(r.Handle)).String()
+	return advance(ctx, s.backend, path, leaverWire{currentHeader, r}, func(w leaverWire) int64 { return w.At.UnixMicro() })
+}
+
+// Leavers returns the record of everyone who has ever been offboarded.
+func (s *Store) Leavers(ctx context.Context) ([]LeaverRecord, error) {
+	ids, err := listIDs(ctx, s.backend, leaversPath)
+	if err != nil {
+		return nil, err
+	}
+	records := make([]LeaverRecord, len(ids))
+	for i, id := range ids {
+		w, _, err := load[leaverWire](ctx, s.backend, leaversPath+"/"+id)
+		if err != nil {
+			return nil, err
+		}
+		records[i] = w.LeaverRecord
+	}
+	return records, nil
+}

@@ -1,0 +1,352 @@
+package custody
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody/internal/database"
+	"github.com/pinward/pinward/custody/internal/secrets"
+	"github.com/pinward/pinward/policies"
+)
+
+// Offboarding is the work that a leaver leaves. It is completed when they own
+// no number and know no PIN that Meta may hold.
+type Offboarding struct {
+	Run
+	Handle    string `json:"handle"`
+	Successor string `json:"successor,omitempty"`
+	// Stranger says that Pinward had never heard of the handle.
+	Stranger bool `json:"stranger,omitempty"`
+	// Tokens are the connections that still use a token the leaver supplied.
+	Tokens []string `json:"tokens"`
+	// ManualWork is what a person has yet to do, tokens included.
+	ManualWork []string `json:"manual_work"`
+}
+
+// OffboardRequest says who takes over from a leaver.
+type OffboardRequest struct {
+	// Successor is required if the leaver owns a number.
+	Successor  string `json:"successor,omitempty"`
+	Reason     string `json:"reason,omitempty"`
+	DryRun     bool   `json:"dry_run,omitempty"`
+	BreakGlass bool   `json:"break_glass,omitempty"`
+}
+
+// Offboard refuses a leaver from now on, moves what they own, and rotates what
+// they own or know. A person has one offboarding: asking again returns it, and
+// tries again whatever failed.
+func (s *Service) Offboard(ctx context.Context, c Caller, handle string, r OffboardRequest) (Offboarding, error) {
+	return enter(ctx, s, call{Caller: c, right: policies.Offboard, reason: r.Reason, breakGlass: r.BreakGlass}, func(g *gate) (Offboarding, error) {
+		draft, err := g.draftOffboarding(handle, r.Successor)
+		if err != nil {
+			return Offboarding{}, err
+		}
+		if r.DryRun {
+			list, _, err := g.loose(draft)
+			if err != nil {
+				return Offboarding{}, err
+			}
+			draft.rehearse(list)
+			return g.describeOffboarding(draft)
+		}
+		// The leaver is refused before anything else can fail. A reveal commits
+		// either before this, and is found below, or not at all.
+		var since time.Time
+		err = g.commit(func(tx *txn) (err error) {
+			since, err = tx.deny(draft)
+			return err
+		})
+		if err != nil {
+			return Offboarding{}, err
+		}
+		if err := s.store.PutLeaver(ctx, secrets.LeaverRecord{Handle: g.target, Offboarded: true, At: since}); err != nil {
+			return Offboarding{}, err
+		}
+		if err := g.commit(func(tx *txn) error { return tx.offboard(draft) }); err != nil {
+			return Offboarding{}, err
+		}
+		return g.offboarding(g.target, Watch{})
+	})
+}
+
+func (g *gate) draftOffboarding(handle, successor string) (r *run, err error) {
+	if g.target, err = parseHandle("handle", handle); err != nil {
+		return nil, err
+	}
+	if g.target == g.Handle {
+		return nil, invalid("handle", "is your own; someone who stays has to see it through")
+	}
+	r = g.newRun(kindOffboarding)
+	r.Reason, r.Terms.Leaver = cmp.Or(r.Reason, g.target+" is leaving"), g.target
+	if fold(successor) != "" {
+		if r.Recipient, err = parseHandle("successor", successor); err != nil {
+			return nil, err
+		}
+	}
+	leaver, err := g.findPerson(g.target)
+	if err != nil {
+		return nil, err
+	}
+	r.Terms.Stranger = leaver == nil
+	if leaver == nil || leaver.OffboardingID == "" {
+		return r, g.checkSuccessor(r)
+	}
+	earlier, err := g.run(kindOffboarding, leaver.OffboardingID)
+	if err == nil && r.Recipient != "" && earlier.Recipient != "" && r.Recipient != earlier.Recipient {
+		err = conflict(codeOtherSuccessor, g.target+" has been offboarded already, with "+earlier.Recipient+" as the successor.",
+			"Name that successor, and then hand the numbers on.").on("successor")
+	}
+	return r, err
+}
+
+func (v *view) checkSuccessor(r *run) error {
+	owned, err := numbers.Find(v.db, `WHERE owner = $1 LIMIT 1`, r.Terms.Leaver)
+	switch {
+	case err != nil:
+		return err
+	case r.Recipient == r.Terms.Leaver:
+		return conflict(codeAlreadyOwner, "The leaver cannot be their own successor.", "Name someone who stays.").on("successor")
+	case owned != nil && r.Recipient == "":
+		return invalid("successor", "is required, because the leaver owns numbers")
+	case owned != nil:
+		if err := v.checkRecipient(owned, r.Recipient); err != nil {
+			return err
+		}
+	}
+	return v.checkOwner("successor", r.Recipient)
+}
+
+// deny refuses the leaver whatever their token says, and returns since when.
+func (tx *txn) deny(r *run) (time.Time, error) {
+	leaver, err := tx.name(r.Terms.Leaver)
+	if err != nil {
+		return time.Time{}, err
+	}
+	if leaver.offboarded() {
+		return leaver.OffboardedAt, nil
+	}
+	leaver.OffboardedAt = tx.now
+	if err := people.Update(tx.db, leaver); err != nil {
+		return time.Time{}, err
+	}
+	r.AuditEntries = []int64{tx.tree.Size() + 1}
+	return tx.now, tx.log(nil, audit.Entry{Reason: r.Reason, Detail: "refused from now on"})
+}
+
+func (tx *txn) offboard(r *run) error {
+	leaver, err := tx.name(r.Terms.Leaver)
+	switch {
+	case err != nil:
+		return err
+	case !leaver.offboarded():
+		return changedMeanwhile()
+	case leaver.OffboardingID != "":
+		earlier, err := tx.run(kindOffboarding, leaver.OffboardingID)
+		if err != nil || earlier.State == runCompleted {
+			return err
+		}
+		return tx.retry(earlier)
+	}
+	if err := tx.checkSuccessor(r); err != nil {
+		return err
+	}
+	leaver.OffboardingID = r.ID
+	if err := people.Update(tx.db, leaver); err != nil {
+		return err
+	}
+	if err := tx.cancelPending(leaver.Handle); err != nil {
+		return err
+	}
+	e := audit.Entry{Action: "offboarding.start", Outcome: audit.Started, Reason: r.Reason, Detail: fmt.Sprintf("%s, succeeded by %q", leaver.Handle, r.Recipient)}
+	if err := tx.openRun(r, nil, e); err != nil {
+		return err
+	}
+	return tx.concludeRun(r) // which first finds what there is to do
+}
+
+// cancelPending ends what a leaver has asked for, offered, been offered or
+// approved. A write in flight cannot be called back; its number gets a chore.
+func (tx *txn) cancelPending(leaver string) error {
+	offers, err := runs.List(tx.db, `WHERE state = 'proposed' AND `+fmt.Sprintf(partyTo, "$1"), leaver)
+	if err != nil {
+		return err
+	}
+	for _, offer := range offers {
+		if err := tx.abandon(offer, runCancelled, audit.Entry{Action: "handover.cancel", Detail: leaver + " has been offboarded"}); err != nil {
+			return err
+		}
+	}
+	batches, err := runs.List(tx.db, `WHERE state = 'running' AND kind = 'batch' AND requested_by = $1`, leaver)
+	if err != nil {
+		return err
+	}
+	for _, batch := range batches {
+		if err := tx.abandon(batch, runCancelled, audit.Entry{Action: "batch.cancel", Detail: leaver + " has been offboarded"}); err != nil {
+			return err
+		}
+	}
+	open, err := operations.List(tx.db, `WHERE finished_at = 0 AND deadline = 0 AND requested_by = $1
+		AND id NOT IN (SELECT operation_id FROM chores WHERE state = 'pending')`, leaver)
+	if err != nil {
+		return err
+	}
+	for _, op := range open {
+		n, err := tx.load(op.Number)
+		if err == nil {
+			err = tx.cancel(n, op)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return tx.db.Exec(`UPDATE approvals SET state = 'cancelled' WHERE state IN ('pending', 'approved') AND (requested_by = $1 OR decided_by = $1)`, leaver)
+}
+
+// loose returns a chore for each number that the leaver owns, or whose PIN they
+// know or could come to know, and that has no unfinished one in the run.
+func (v *view) loose(r *run) (list []*chore, concerned []*number, err error) {
+	leaver := r.Terms.Leaver
+	candidates, err := numbers.List(v.db, `WHERE (owner = $1 OR id IN (SELECT number_id FROM knowers WHERE handle = $1))
+		AND id NOT IN (SELECT number_id FROM chores WHERE run_id = $2 AND state <> 'done') ORDER BY id`, leaver, r.ID)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, n := range candidates {
+		knows, err := v.knows(leaver, n)
+		if err != nil {
+			return nil, nil, err
+		}
+		c := newChore(n)
+		c.Shed, knows = leaver, knows && !n.released()
+		switch {
+		case n.Owner == leaver:
+			c.From, c.To, c.Steps = leaver, r.Recipient, []string{stepTransfer, stepRotate}
+		case knows:
+			c.Steps = []string{stepRotate}
+		case n.OpenOperation == "": // an open one may yet send a PIN that they know
+			continue
+		}
+		if obstacle := n.obstacle(stepRotate); obstacle != nil && knows {
+			c.Problem = problemOf(obstacle).about(n)
+		}
+		list, concerned = append(list, c), append(concerned, n)
+	}
+	return list, concerned, nil
+}
+
+// pursue adds what is still loose to an offboarding, and reports whether there
+// was any. Numbers change owner here and now, so that none is ever a leaver's.
+func (tx *txn) pursue(r *run) (bool, error) {
+	list, concerned, err := tx.loose(r)
+	if err != nil || len(list) == 0 {
+		return false, err
+	}
+	for i, c := range list {
+		if c.Problem = nil; c.To == "" {
+			continue
+		}
+		c.Steps = c.Steps[1:]
+		if err := tx.move(concerned[i], c, r); err != nil {
+			return false, err
+		}
+	}
+	r.State, r.FinishedAt = runRunning, time.Time{}
+	if err := runs.Update(tx.db, r); err != nil {
+		return false, err
+	}
+	return true, tx.enlist(r, list)
+}
+
+// Offboarding returns a person's offboarding.
+func (s *Service) Offboarding(ctx context.Context, c Caller, handle string, w Watch) (Offboarding, error) {
+	return enter(ctx, s, call{Caller: c, right: policies.ViewPeople}, func(g *gate) (Offboarding, error) {
+		return g.offboarding(handle, w)
+	})
+}
+
+func (g *gate) offboarding(handle string, w Watch) (Offboarding, error) {
+	leaver, err := g.person(handle)
+	if err != nil {
+		return Offboarding{}, err
+	}
+	if leaver.OffboardingID == "" {
+		return Offboarding{}, &Problem{Class: NotFound, Code: codeNotFound, Detail: leaver.Handle + " has no offboarding.", Remedy: "Run `pinward offboard " + leaver.Handle + "`."}
+	}
+	r, err := g.watchRun(kindOffboarding, leaver.OffboardingID, w)
+	if err != nil {
+		return Offboarding{}, err
+	}
+	return g.describeOffboarding(r)
+}
+
+func (v *view) describeOffboarding(r *run) (o Offboarding, err error) {
+	o = Offboarding{Run: r.Run, Handle: r.Terms.Leaver, Successor: r.Recipient, Stranger: r.Terms.Stranger, ManualWork: []string{}}
+	for _, item := range r.Items {
+		if item.Problem != nil {
+			o.ManualWork = append(o.ManualWork, cmp.Or(item.DisplayPhoneNumber, item.Number)+": "+item.Problem.Error())
+		}
+	}
+	o.Tokens, err = v.tokensOf(o.Handle)
+	for _, name := range o.Tokens {
+		o.ManualWork = append(o.ManualWork, fmt.Sprintf(
+			"%s supplied the Meta token of the connection %s, and could set any of its PINs. Revoke it at Meta, and run `pinward connection replace-token %[2]s`.", o.Handle, name))
+	}
+	return o, err
+}
+
+func (v *view) tokensOf(handle string) ([]string, error) {
+	return database.Column[string](v.db, `SELECT name FROM connections WHERE supplied_by = $1 ORDER BY name`, handle)
+}
+
+// Reinstate admits an offboarded person again. What they owned stays with the
+// successor, and what their offboarding had yet to do is dropped.
+func (s *Service) Reinstate(ctx context.Context, c Caller, handle, reason string) (Person, error) {
+	return enter(ctx, s, call{Caller: c, right: policies.Reinstate, reason: reason}, func(g *gate) (Person, error) {
+		p, err := g.person(handle)
+		if err = cmp.Or(err, g.requireReason()); err != nil {
+			return Person{}, err
+		}
+		if g.target = p.Handle; !p.offboarded() {
+			return Person{}, conflict(codeFinished, p.Handle+" is not offboarded.", "Nothing needs doing.")
+		}
+		// The database comes first, so that a failure errs towards refusing.
+		var at time.Time
+		err = g.commit(func(tx *txn) (err error) {
+			at = tx.now.Add(time.Microsecond)
+			p, err = tx.reinstate()
+			return err
+		})
+		if err != nil {
+			return Person{}, err
+		}
+		if err := s.store.PutLeaver(ctx, secrets.LeaverRecord{Handle: p.Handle, At: at}); err != nil {
+			s.log.WarnContext(ctx, "the secret store still lists a reinstated person as a leaver, so a restore would refuse them again", "error", err)
+		}
+		return g.describePerson(p)
+	})
+}
+
+func (tx *txn) reinstate() (*person, error) {
+	p, err := tx.person(tx.target)
+	if err != nil {
+		return nil, err
+	}
+	r, err := runs.Find(tx.db, `WHERE id = $1 AND state <> 'completed'`, p.OffboardingID)
+	if r != nil {
+		err = tx.abandon(r, runCancelled, audit.Entry{Action: "offboarding.cancel"})
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.OffboardedAt, p.OffboardingID = time.Time{}, ""
+	if err := people.Update(tx.db, p); err != nil {
+		return nil, err
+	}
+	if err := tx.alert(nil, "person.reinstated", "", tx.Handle+" has reinstated "+p.Handle+": "+tx.reason); err != nil {
+		return nil, err
+	}
+	return p, tx.log(nil, audit.Entry{})
+}

@@ -1,0 +1,326 @@
+package custody
+
+import (
+	"cmp"
+	"database/sql"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody/internal/database"
+)
+
+// maxSelection bounds the numbers that one request can name or select.
+const maxSelection = 10_000
+
+// RunState is planned (a dry run), proposed, running, completed, incomplete,
+// declined, cancelled or expired. An incomplete run has items that failed or
+// need a person, and completes once they are put right.
+type RunState string
+
+const (
+	runPlanned    RunState = "planned"
+	runProposed   RunState = "proposed"
+	runRunning    RunState = "running"
+	runCompleted  RunState = "completed"
+	runIncomplete RunState = "incomplete"
+	runDeclined   RunState = "declined"
+	runCancelled  RunState = "cancelled"
+	runExpired    RunState = "expired"
+)
+
+// runKind also begins the run's actions in the audit log.
+type runKind string
+
+const (
+	kindHandover    runKind = "handover"
+	kindOffboarding runKind = "offboarding"
+	kindBatch       runKind = "batch"
+)
+
+// Run is what handovers, offboardings and batches have in common: work on many
+// numbers, each of which succeeds or fails by itself.
+type Run struct {
+	ID          string    `json:"id" db:"id"`
+	State       RunState  `json:"state" db:"state"`
+	RequestedBy string    `json:"requested_by" db:"requested_by"`
+	Reason      string    `json:"reason" db:"reason"`
+	CreatedAt   time.Time `json:"created_at" db:"created_at"`
+	FinishedAt  time.Time `json:"finished_at,omitzero" db:"finished_at"`
+	Progress    Progress  `json:"progress"`
+	Items       []Item    `json:"items"`
+	// AuditEntries record the run as a whole. Each item cites its own.
+	AuditEntries []int64 `json:"audit_entries" db:"audit_entries"`
+}
+
+// Progress counts a run's items.
+type Progress struct {
+	Total   int `json:"total"`
+	Pending int `json:"pending"`
+	Done    int `json:"done"`
+	Failed  int `json:"failed"`
+	Manual  int `json:"manual"`
+}
+
+// Watch says how to read a run.
+type Watch struct {
+	// Wait holds the answer while the run is running, for so long at most.
+	Wait time.Duration
+	// Summary leaves out the items.
+	Summary bool
+}
+
+type run struct {
+	Run
+	Kind       runKind   `db:"kind"`
+	Recipient  string    `db:"recipient"`
+	Terms      terms     `db:"terms"`
+	ExpiresAt  time.Time `db:"expires_at"`
+	AcceptedAt time.Time `db:"accepted_at"`
+}
+
+// terms are what is particular to a kind of run.
+type terms struct {
+	// Method is how the run's numbers are verified.
+	Method    Method        `json:"method,omitempty"`
+	NoRotate  bool          `json:"no_rotate,omitempty"`
+	Assigned  bool          `json:"assigned,omitempty"`
+	Leaver    string        `json:"leaver,omitempty"`
+	Stranger  bool          `json:"stranger,omitempty"`
+	Operation OperationKind `json:"operation,omitempty"`
+}
+
+var runs = database.NewTable[run]("runs", "id")
+
+func (v *view) newRun(kind runKind) *run {
+	return &run{Kind: kind, Run: Run{ID: newID(), State: runRunning, RequestedBy: v.Handle, Reason: v.reason, CreatedAt: v.now}}
+}
+
+func (v *view) run(kind runKind, id string) (r *run, err error) {
+	if uuid.Validate(id) == nil {
+		r, err = runs.Find(v.db, `WHERE id = $1 AND kind = $2`, id, string(kind))
+	}
+	if err == nil && r == nil {
+		return nil, &Problem{Class: NotFound, Code: codeNotFound, Detail: "There is no such " + string(kind) + ".", Remedy: "Check its id."}
+	}
+	return r, err
+}
+
+// openRun stores a new run with its chores, and begins it unless it is only
+// proposed.
+func (tx *txn) openRun(r *run, list []*chore, e audit.Entry) error {
+	if err := runs.Insert(tx.db, r); err != nil {
+		return err
+	}
+	if err := tx.remember(r.ID); err != nil {
+		return err
+	}
+	if err := tx.saveRun(r, e); err != nil {
+		return err
+	}
+	return tx.enlist(r, list)
+}
+
+// enlist adds chores to a run.
+func (tx *txn) enlist(r *run, list []*chore) error {
+	for _, c := range list {
+		c.ID, c.RunID, c.State = newID(), r.ID, choreProposed
+		if r.State == runRunning {
+			tx.schedule(c)
+		}
+		if err := chores.Insert(tx.db, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// saveRun stores a change to a run with the entry that records it.
+func (tx *txn) saveRun(r *run, e audit.Entry) error {
+	r.AuditEntries, e.Target = append(r.AuditEntries, tx.tree.Size()+1), r.ID
+	if err := tx.log(nil, e); err != nil {
+		return err
+	}
+	return runs.Update(tx.db, r)
+}
+
+// resumeChores schedules those of a run's chores that are in one of two states.
+func (tx *txn) resumeChores(r *run, this, that ItemState) (resumed int, err error) {
+	list, err := chores.List(tx.db, `WHERE run_id = $1 AND state IN ($2, $3)`, r.ID, string(this), string(that))
+	for _, c := range list {
+		c.Problem, c.Rotations = nil, 0
+		tx.schedule(c)
+		if err := chores.Update(tx.db, c); err != nil {
+			return 0, err
+		}
+	}
+	return len(list), err
+}
+
+// retry gives every item that has stopped short another go.
+func (tx *txn) retry(r *run) error {
+	if r.State != runRunning && r.State != runIncomplete {
+		return conflict(codeFinished, fmt.Sprintf("The %s is %s.", r.Kind, r.State), "Nothing is left to retry.")
+	}
+	resumed, err := tx.resumeChores(r, choreFailed, choreManual)
+	if err != nil || resumed == 0 {
+		return err
+	}
+	r.State, r.FinishedAt = runRunning, time.Time{}
+	return tx.saveRun(r, audit.Entry{Action: string(r.Kind) + ".retry", Outcome: audit.Started, Detail: fmt.Sprint(resumed, " numbers")})
+}
+
+// abandon ends a run without doing the rest of it.
+func (tx *txn) abandon(r *run, state RunState, e audit.Entry) error {
+	if err := tx.db.Exec(`UPDATE chores SET state = 'cancelled' WHERE run_id = $1 AND state <> 'done'`, r.ID); err != nil {
+		return err
+	}
+	r.State, r.FinishedAt = state, tx.now
+	return tx.saveRun(r, e)
+}
+
+// concludeRun ends a run that has no chore pending.
+func (tx *txn) concludeRun(r *run) error {
+	pending, err := database.Value[string](tx.db, `SELECT id FROM chores WHERE run_id = $1 AND state = 'pending' LIMIT 1`, r.ID)
+	if err != nil || pending != "" {
+		return err
+	}
+	if r.Kind == kindOffboarding {
+		if more, err := tx.pursue(r); err != nil || more {
+			return err
+		}
+	}
+	p, err := tx.progress(r.ID)
+	if err != nil {
+		return err
+	}
+	state, e := runCompleted, audit.Entry{
+		Action: string(r.Kind) + ".finish", OnBehalfOf: r.RequestedBy, Reason: r.Reason,
+		Detail: fmt.Sprintf("%d done, %d failed, %d for a person", p.Done, p.Failed, p.Manual),
+	}
+	if p.Failed+p.Manual > 0 {
+		state, e.Outcome = runIncomplete, audit.Failed
+	}
+	if state == r.State {
+		return nil
+	}
+	r.State, r.FinishedAt = state, tx.now
+	if state == runIncomplete && r.Kind != kindBatch {
+		if err := tx.alert(nil, string(r.Kind)+".incomplete", r.ID, fmt.Sprintf("The %s %s is incomplete: %s.", r.Kind, cmp.Or(r.Terms.Leaver, r.ID), e.Detail)); err != nil {
+			return err
+		}
+	}
+	return tx.saveRun(r, e)
+}
+
+func (v *view) progress(runID string) (p Progress, err error) {
+	err = v.db.Each(`SELECT state, COUNT(*) FROM chores WHERE run_id = $1 GROUP BY state`, []any{runID}, func(rows *sql.Rows) error {
+		var (
+			state ItemState
+			count int
+		)
+		err := rows.Scan(&state, &count)
+		p.add(state, count)
+		return err
+	})
+	return p, err
+}
+
+func (p *Progress) add(state ItemState, count int) {
+	p.Total += count
+	switch state {
+	case choreProposed, chorePending:
+		p.Pending += count
+	case choreDone:
+		p.Done += count
+	case choreFailed:
+		p.Failed += count
+	case choreManual:
+		p.Manual += count
+	}
+}
+
+// watchRun reads a run as w says.
+func (g *gate) watchRun(kind runKind, id string, w Watch) (*run, error) {
+	r, err := await(g.ctx, w.Wait, func() (*run, bool, error) {
+		r, err := g.run(kind, id)
+		return r, err == nil && r.State != runRunning, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r, g.describeRun(r, w.Summary)
+}
+
+func (v *view) describeRun(r *run, summary bool) (err error) {
+	if r.lapsed(v.now) {
+		r.State = runExpired // the sweep is about to say so
+	}
+	if summary {
+		r.Items = []Item{}
+		r.Progress, err = v.progress(r.ID)
+		return err
+	}
+	list, err := chores.List(v.db, `WHERE run_id = $1 ORDER BY id`, r.ID)
+	r.itemise(list)
+	return err
+}
+
+func (r *run) itemise(list []*chore) {
+	r.Items, r.AuditEntries = make([]Item, len(list)), orEmpty(r.AuditEntries)
+	for i, c := range list {
+		c.Steps, c.AuditEntries = orEmpty(c.Steps), orEmpty(c.AuditEntries)
+		r.Items[i] = c.Item
+		r.Progress.add(c.State, 1)
+	}
+}
+
+// rehearse describes a run that is not stored, with the obstacles that its
+// chores would meet.
+func (r *run) rehearse(list []*chore) {
+	r.ID, r.State = "", runPlanned
+	for _, c := range list {
+		if c.State = chorePending; c.Problem != nil {
+			c.State = choreManual
+		}
+	}
+	r.itemise(list)
+}
+
+// selection returns the numbers that refs name, each once; or, without refs,
+// those that the filter selects and the caller may see.
+func (v *view) selection(refs []string, f NumberFilter) ([]*number, error) {
+	var selected []*number
+	seen := map[string]bool{}
+	for i, ref := range refs[:min(len(refs), maxSelection+1)] {
+		n, err := v.resolve(ref)
+		if err != nil {
+			p := problemOf(err)
+			p.Detail = fmt.Sprintf("Number %d in the list: %s", i+1, p.Detail)
+			return nil, p.on("numbers")
+		}
+		if !seen[n.ID] {
+			seen[n.ID], selected = true, append(selected, n)
+		}
+	}
+	for p, more := (Paging{Limit: maxLimit}), len(refs) == 0; more && len(selected) <= maxSelection; more = p.Cursor != "" {
+		page, err := v.numbersIn(f, p)
+		if err != nil {
+			return nil, err
+		}
+		selected, p.Cursor = append(selected, page.Items...), page.NextCursor
+	}
+	switch {
+	case len(selected) == 0:
+		return nil, nothingSelected()
+	case max(len(selected), len(refs)) > maxSelection:
+		return nil, invalid("numbers", fmt.Sprintf("are more than %d; take them in parts", maxSelection))
+	}
+	return selected, nil
+}
+
+func nothingSelected() *Problem {
+	return &Problem{Class: Invalid, Code: codeNothingSelected, Field: "numbers", Detail: "No number is selected.", Remedy: "See what there is with `pinward number list`."}
+}
