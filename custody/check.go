@@ -110,8 +110,11 @@ type accountList struct {
 // each connection. A number that is not in it is asked for by itself, unless
 // the list failed in a way that every further read would.
 func (g *gate) readListed(n *number, lists map[string]accountList) (sighting, error) {
+	if n.checkConnected() != nil {
+		return g.readOne(n)
+	}
 	list, read := lists[n.Connection]
-	if !read && n.checkConnected() == nil {
+	if !read {
 		meta, err := g.s.session(g.ctx, n.Connection)
 		if err != nil {
 			return sighting{}, err
