@@ -17,6 +17,8 @@ var (
 	everyone  = slices.Sorted(maps.Keys(grants))
 	viewers   = []actor{owner, teammate, outsider, security, auditor, automation, admin}
 	withARole = viewers[1:]
+	proposers = []actor{owner, automation, admin}
+	overseers = []actor{security, auditor, automation, admin}
 	readers   = []actor{security, auditor, admin}
 	admins    = []actor{admin}
 )
@@ -62,6 +64,28 @@ var access = []struct {
 	{"GET /v1/wabas/{id}/check", "", viewers},
 	{"GET /v1/alerts", "", withARole},
 	{"GET /v1/alerts/key", "", admins},
+	{"POST /v1/handovers", `{"numbers":["{ref}"],"to":"heir@example.com","reason":"a test"}`, proposers},
+	{"POST /v1/handovers", `{"numbers":["{ref}"],"to":"heir@example.com","reason":"a test","assign":true}`, []actor{automation, admin}},
+	{"GET /v1/handovers", "", everyone},
+	{"GET /v1/handovers/{id}", "", everyone}, // the roleless one is its recipient
+	{"POST /v1/handovers/{id}/accept", "", []actor{roleless}},
+	{"POST /v1/handovers/{id}/decline", "", []actor{roleless}},
+	{"POST /v1/handovers/{id}/cancel", "", proposers},
+	{"POST /v1/handovers/{id}/retry", "", append([]actor{roleless}, proposers...)},
+	{"GET /v1/people", "", overseers},
+	{"GET /v1/people/{handle}", "", overseers},
+	{"POST /v1/people/{handle}/offboard", `{"successor":"heir@example.com"}`, []actor{security, automation, admin}},
+	{"GET /v1/people/{handle}/offboard", "", overseers},
+	{"POST /v1/people/{handle}/reinstate", because, admins},
+	{"POST /v1/numbers/{ref}/release", `{"to":"Another provider"}`, []actor{owner}},
+	{"POST /v1/numbers/{ref}/reclaim", because, []actor{owner, admin}},
+	{"POST /v1/numbers/{ref}/approvals", because, []actor{owner, teammate}},
+	{"GET /v1/approvals", "", everyone},
+	{"POST /v1/approvals/{id}/approve", "", []actor{owner, security, admin}},
+	{"POST /v1/approvals/{id}/deny", "", []actor{owner, security, admin}},
+	{"POST /v1/batches", `{"kind":"rotate","numbers":["{ref}"],"reason":"a test"}`, []actor{owner, security, admin}},
+	{"GET /v1/batches/{id}", "", viewers},
+	{"POST /v1/batches/{id}/retry", "", []actor{owner, security, admin}},
 }
 
 // public are the routes that answer without a token.
@@ -111,8 +135,14 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 
 func (s site) checkDenied(who actor, r reply) {
 	s.t.Helper()
-	if !slices.ContainsFunc(s.entries(r.refuses(403, "forbidden", "")), func(e audit.Entry) bool {
-		return e.Actor == who.handle() && e.Outcome == audit.Denied && e.Code == "forbidden"
+	code := "forbidden"
+	if strings.Contains(r.to, "/accept") || strings.Contains(r.to, "/decline") {
+		if code = "not_recipient"; who == automation {
+			code = "service_cannot_own"
+		}
+	}
+	if !slices.ContainsFunc(s.entries(r.refuses(403, code, "")), func(e audit.Entry) bool {
+		return e.Actor == who.handle() && e.Outcome == audit.Denied && e.Code == code
 	}) {
 		s.t.Errorf("%s is not in the audit log", r)
 	}

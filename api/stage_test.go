@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -26,6 +27,8 @@ func (s site) stage(route, body string) (string, string) {
 		case "{code}":
 			held, _ := s.meta.Number(n.PhoneNumberID)
 			return held.Code
+		case "{handle}":
+			return s.handleFor(route)
 		case "{id}":
 			return s.idFor(route)
 		}
@@ -44,6 +47,10 @@ func (s site) numberFor(route string) custody.Number {
 	case "/code/verify":
 		s.meta.Update(n.PhoneNumberID, func(m *sandbox.Number) { m.NeedsOwnership = true })
 		s.do(owner, at+"/code", `{}`).is(200)
+	case "/reclaim":
+		s.do(owner, at+"/release", `{"to":"Another provider"}`).is(200)
+	case "/approvals":
+		s.do(owner, "PATCH /v1/numbers/"+n.ID, `{"require_approval":true}`).is(200)
 	case "/code":
 		s.meta.Update(n.PhoneNumberID, func(m *sandbox.Number) { m.NeedsOwnership = true })
 	}
@@ -57,8 +64,44 @@ func (s site) idFor(route string) string {
 	case "wabas":
 		s.do(admin, "PATCH /v1/numbers/"+s.enrol().ID, `{"waba_id":"`+sandbox.DefaultWABA+`"}`).is(200)
 		return sandbox.DefaultWABA
+	case "handovers":
+		n, retry := s.enrol(), strings.HasSuffix(route, "/retry")
+		if retry {
+			s.refuseRotation(n)
+		}
+		id := s.create(owner, "handovers", fmt.Sprintf(`{"numbers":[%q],"to":%q,"reason":"a test"}`, n.ID, roleless.handle()))
+		if retry {
+			s.do(roleless, "POST /v1/handovers/"+id+"/accept", "", "Prefer", "wait=30").is(200)
+		}
+		return id
+	case "approvals":
+		return s.create(teammate, "numbers/"+s.numberFor("{ref}/approvals").ID+"/approvals", because)
+	case "batches":
+		n := s.enrol()
+		s.refuseRotation(n)
+		return s.create(owner, "batches", fmt.Sprintf(`{"kind":"rotate","numbers":[%q],"reason":"a test"}`, n.ID))
 	default:
 		s.t.Fatalf("stage cannot make one of the %s", collection)
 		return ""
 	}
+}
+
+// handleFor makes a person, who has left unless the route offboards them.
+func (s site) handleFor(route string) string {
+	handle := fmt.Sprintf("leaver%d@example.com", s.serial.Add(1))
+	s.create(admin, "numbers", fmt.Sprintf(`{"owner":%q}`, handle))
+	if route != "POST /v1/people/{handle}/offboard" {
+		s.do(admin, "POST /v1/people/"+handle+"/offboard", `{"successor":"heir@example.com"}`, "Prefer", "wait=30").is(200)
+	}
+	return handle
+}
+
+func (s site) refuseRotation(n custody.Number) {
+	s.meta.Inject(sandbox.Fault{Kind: sandbox.SetPIN, Number: n.PhoneNumberID, Code: 368})
+}
+
+// create returns the id of something new, once it has stopped running.
+func (s site) create(who actor, collection, body string) string {
+	s.t.Helper()
+	return as[struct{ ID string }](s.do(who, "POST /v1/"+collection, body, "Prefer", "wait=30").is(201)).ID
 }
