@@ -11,7 +11,10 @@ import (
 	"github.com/pinward/pinward/policies"
 )
 
-const defaultOfferHours = 7 * 24
+const (
+	defaultOfferHours = 7 * 24
+	maxOfferHours     = 365 * 24
+)
 
 // Handover moves numbers to a new owner, and leaves the old one not knowing
 // their PINs. Once it has ended it is its own receipt.
@@ -41,7 +44,7 @@ type HandoverRequest struct {
 	NoRotate bool `json:"no_rotate,omitempty"`
 	// Assign moves the numbers at once. The recipient acknowledges later.
 	Assign bool `json:"assign,omitempty"`
-	// ExpiresInHours is a week by default.
+	// ExpiresInHours is a week by default, and a year at most.
 	ExpiresInHours int  `json:"expires_in_hours,omitempty"`
 	BreakGlass     bool `json:"break_glass,omitempty"`
 }
@@ -70,8 +73,8 @@ func (g *gate) draftHandover(r HandoverRequest) (offer *run, err error) {
 		return nil, nothingSelected()
 	case len(r.Numbers) > 0 && r.From != "":
 		return nil, invalid("from", "cannot be given together with numbers")
-	case r.ExpiresInHours < 0:
-		return nil, invalid("expires_in_hours", "cannot be negative")
+	case r.ExpiresInHours < 0 || r.ExpiresInHours > maxOfferHours:
+		return nil, invalid("expires_in_hours", fmt.Sprintf("must be from 1 to %d, which is a year", maxOfferHours))
 	}
 	offer = g.newRun(kindHandover)
 	offer.Terms = terms{Method: methodInspect, NoRotate: r.NoRotate, Assigned: r.Assign}
@@ -103,9 +106,6 @@ func (tx *txn) propose(offer *run, r HandoverRequest) error {
 			list[i].Steps, list[i].Shed = []string{stepTransfer, stepVerify}, ""
 		}
 	}
-	if err := tx.checkOwner("to", offer.Recipient); err != nil {
-		return err
-	}
 	verb := "offered"
 	if r.Assign {
 		verb = "assigned"
@@ -120,20 +120,6 @@ func (tx *txn) propose(offer *run, r HandoverRequest) error {
 	return tx.alert(nil, "handover."+verb, offer.ID, fmt.Sprintf("%s has %s, who runs `pinward handover accept %s`.", tx.Handle, what, offer.ID))
 }
 
-// logEach puts a break-glass into the history of every number that it reaches,
-// where a review will find it.
-func (tx *txn) logEach(reached []*number, r *run) error {
-	if !tx.breakGlass {
-		return nil
-	}
-	for _, n := range reached {
-		if err := tx.log(n, audit.Entry{Outcome: audit.Started, Target: r.ID, Detail: "to " + r.Recipient}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (v *view) checkOffer(offer *run, n *number) error {
 	right := policies.HandOver
 	if offer.Terms.Assigned {
@@ -142,7 +128,7 @@ func (v *view) checkOffer(offer *run, n *number) error {
 	if err := v.require(right, n); err != nil {
 		return err
 	}
-	return cmp.Or(v.checkRecipient(n, offer.Recipient), v.checkUnoffered(n))
+	return cmp.Or(v.checkOwner("to", offer.Recipient), v.checkRecipient(n, offer.Recipient), v.checkUnoffered(n))
 }
 
 // checkRecipient holds for every way of changing an owner.
@@ -167,130 +153,6 @@ func (v *view) checkUnoffered(n *number) error {
 
 func ownerChanged(n *number) *Problem {
 	return conflict(codeOwnerChanged, "The number "+n.ref()+" has changed owner since the handover was proposed.", "Its present owner can propose a new one.")
-}
-
-// onHandover runs fn on a handover, in the gate's transaction.
-func (s *Service) onHandover(ctx context.Context, c Caller, verb, id, reason string, fn func(*txn, *run) error) (Handover, error) {
-	return enter(ctx, s, call{Caller: c, right: policies.Enter, action: "handover." + verb, reason: reason}, func(g *gate) (Handover, error) {
-		err := g.commit(func(tx *txn) error {
-			r, err := tx.run(kindHandover, id)
-			if err != nil {
-				return err
-			}
-			tx.target = r.ID
-			return fn(tx, r)
-		})
-		if err != nil {
-			return Handover{}, err
-		}
-		return g.handover(id, Watch{})
-	})
-}
-
-// AcceptHandover is the recipient's yes to an offer, or their acknowledgement
-// of an assignment. Saying it twice changes nothing.
-func (s *Service) AcceptHandover(ctx context.Context, c Caller, id, reason string) (Handover, error) {
-	return s.onHandover(ctx, c, "accept", id, reason, func(tx *txn, r *run) error {
-		if err := tx.checkIsRecipient(r); err != nil || !r.AcceptedAt.IsZero() {
-			return err
-		}
-		if r.AcceptedAt = tx.now; r.Terms.Assigned {
-			return tx.saveRun(r, audit.Entry{Action: "handover.acknowledge"})
-		}
-		moved, err := numbers.Find(tx.db, `WHERE id IN (SELECT number_id FROM chores WHERE run_id = $1)
-			AND owner <> (SELECT from_owner FROM chores WHERE run_id = $1 AND number_id = numbers.id) LIMIT 1`, r.ID)
-		if err != nil {
-			return err
-		}
-		if moved != nil {
-			return ownerChanged(moved)
-		}
-		if err := r.checkOnOffer(tx.now); err != nil {
-			return err
-		}
-		if _, err := tx.resumeChores(r, choreProposed, choreProposed); err != nil {
-			return err
-		}
-		r.State = runRunning
-		return tx.saveRun(r, audit.Entry{})
-	})
-}
-
-// DeclineHandover is the recipient's no.
-func (s *Service) DeclineHandover(ctx context.Context, c Caller, id, reason string) (Handover, error) {
-	return s.onHandover(ctx, c, "decline", id, reason, func(tx *txn, r *run) error {
-		if err := cmp.Or(tx.checkIsRecipient(r), r.checkOnOffer(tx.now)); err != nil {
-			return err
-		}
-		return tx.abandon(r, runDeclined, audit.Entry{})
-	})
-}
-
-// CancelHandover withdraws an offer.
-func (s *Service) CancelHandover(ctx context.Context, c Caller, id, reason string) (Handover, error) {
-	return s.onHandover(ctx, c, "cancel", id, reason, func(tx *txn, r *run) error {
-		if err := cmp.Or(tx.checkSteers(r), r.checkOnOffer(tx.now)); err != nil {
-			return err
-		}
-		return tx.abandon(r, runCancelled, audit.Entry{})
-	})
-}
-
-// RetryHandover tries again for the numbers that have stopped short.
-func (s *Service) RetryHandover(ctx context.Context, c Caller, id, reason string) (Handover, error) {
-	return s.onHandover(ctx, c, "retry", id, reason, func(tx *txn, r *run) error {
-		if tx.Handle != r.Recipient {
-			if err := tx.checkSteers(r); err != nil {
-				return err
-			}
-		}
-		return tx.retry(r)
-	})
-}
-
-func (v *view) checkIsRecipient(r *run) error {
-	switch {
-	case v.principal().Service():
-		return denied(codeServiceAsOwner, "A service cannot accept or decline a number.", "The recipient does it in person.")
-	case v.Handle != r.Recipient:
-		return denied(codeNotRecipient, "Only the recipient can answer a handover.", "Ask them to.")
-	}
-	return nil
-}
-
-// checkSteers admits whoever proposed a handover, or could hand over one of its
-// numbers: an owner can stop an offer that an admin made of theirs.
-func (v *view) checkSteers(r *run) error {
-	if v.Handle == r.RequestedBy {
-		return nil
-	}
-	list, err := numbers.List(v.db, `WHERE id IN (SELECT number_id FROM chores WHERE run_id = $1)`, r.ID)
-	for _, n := range list {
-		if err = v.require(policies.HandOver, n); err == nil {
-			break
-		}
-	}
-	return err
-}
-
-func (r *run) checkOnOffer(now time.Time) error {
-	switch {
-	case r.lapsed(now) || r.State == runExpired:
-		return conflict(codeExpired, "The offer has expired.", "Have it proposed again.")
-	case r.State != runProposed:
-		return conflict(codeFinished, "The handover is "+string(r.State)+", and no longer on offer.", "See `pinward handover show "+r.ID+"`.")
-	}
-	return nil
-}
-
-func (s *Service) expireHandover(ctx context.Context, id string) (again time.Duration, err error) {
-	return 0, s.background(ctx, func(tx *txn) error {
-		r, err := tx.run(kindHandover, id)
-		if err != nil || !r.lapsed(tx.now) {
-			return err
-		}
-		return tx.abandon(r, runExpired, audit.Entry{Action: "handover.expire"})
-	})
 }
 
 // partyTo is true of the runs that the handle %[1]s has a part in.

@@ -48,7 +48,7 @@ func (s *Service) tasks() []database.Task {
 var due = []struct{ task, query string }{
 	{taskOperate, `SELECT id FROM operations WHERE finished_at = 0 AND due_at <= $1 AND leased_until <= $1 AND NOT unattended`},
 	{taskUnattended, `SELECT id FROM operations WHERE finished_at = 0 AND due_at <= $1 AND leased_until <= $1 AND unattended`},
-	{taskChore, `SELECT id FROM chores WHERE state = 'pending' AND due_at <= $1`},
+	{taskChore, `SELECT id FROM chores WHERE state IN ('pending', 'failed', 'manual') AND due_at > 0 AND due_at <= $1`},
 	{taskExpire, `SELECT id FROM runs WHERE state = 'proposed' AND expires_at <= $1`},
 	{taskRotateDue, `SELECT id FROM numbers WHERE rotate_at > 0 AND rotate_at <= $1`},
 	{taskMirror, `SELECT id FROM numbers WHERE NOT mirrored AND created_at <= $1`},

@@ -1,0 +1,232 @@
+package custody
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody/internal/graph"
+	"github.com/pinward/pinward/custody/internal/plan"
+)
+
+// errand is a transaction on a chore, its run and its number.
+type errand struct {
+	*txn
+	*chore
+	r *run
+	n *number
+}
+
+// doChore takes a chore as far as it can go without waiting. It calls neither
+// Meta nor the secret store: it begins operations, and is woken when they end.
+func (s *Service) doChore(ctx context.Context, id string) (again time.Duration, err error) {
+	return 0, s.background(ctx, func(tx *txn) (err error) {
+		e := &errand{txn: tx}
+		if e.chore, err = chores.Find(tx.db, `WHERE id = $1 AND state IN ('pending', 'failed', 'manual')`, id); e.chore == nil {
+			return err
+		}
+		if e.r, err = runs.Get(tx.db, `WHERE id = $1`, e.RunID); err != nil {
+			return err
+		}
+		if e.n, err = tx.load(e.Number); err != nil {
+			return err
+		}
+		if e.DueAt = tx.now.Add(choreFallback); e.State == chorePending {
+			err = e.advance()
+		} else {
+			err = e.reconsider()
+		}
+		if err != nil {
+			return err
+		}
+		if e.State != chorePending {
+			e.DueAt = time.Time{}
+		}
+		if err := chores.Update(tx.db, e.chore); err != nil || e.State == chorePending {
+			return err
+		}
+		return tx.concludeRun(e.r)
+	})
+}
+
+func (e *errand) advance() (err error) {
+	for waiting := false; err == nil && !waiting && e.State == chorePending; {
+		switch {
+		case e.Operation != "":
+			waiting, err = e.collect()
+		case len(e.Steps) == 0:
+			waiting, err = e.finish()
+		case e.Steps[0] == stepTransfer:
+			err = e.transfer()
+		case e.n.OpenOperation != "":
+			waiting = true
+		default:
+			err = e.commission()
+		}
+	}
+	return err
+}
+
+func (e *errand) stop(state ItemState, cause error) error {
+	p := problemOf(cause)
+	if p.cause != nil {
+		return cause // a fault of ours, not a result
+	}
+	e.State, e.Problem = state, p.about(e.n)
+	return nil
+}
+
+func (e *errand) transfer() error {
+	if e.n.Owner != e.From {
+		return e.stop(choreFailed, ownerChanged(e.n))
+	}
+	if err := e.checkOwner("to", e.To); err != nil {
+		return e.stop(choreFailed, err)
+	}
+	e.Steps = e.Steps[1:]
+	return e.move(e.n, e.chore, e.r)
+}
+
+// move gives n to a chore's recipient.
+func (tx *txn) move(n *number, c *chore, r *run) error {
+	if _, err := tx.name(c.To); err != nil {
+		return err
+	}
+	n.Owner, c.VersionBefore = c.To, n.Standing.Current
+	if err := tx.save(n); err != nil {
+		return err
+	}
+	c.AuditEntries = append(c.AuditEntries, tx.tree.Size()+1)
+	return tx.log(n, audit.Entry{Action: "number.transfer", Target: r.ID, Reason: r.Reason, OnBehalfOf: r.RequestedBy, Detail: "from " + c.From + " to " + c.To})
+}
+
+// obstacle returns why a step takes a person, or nil.
+func (n *number) obstacle(step string) error {
+	if step == stepRotate {
+		return cmp.Or(n.checkConnected(), n.checkUnshared())
+	}
+	return n.checkConnected()
+}
+
+// commission begins the operation for the next step.
+func (e *errand) commission() error {
+	step := e.Steps[0]
+	if obstacle := e.n.obstacle(step); obstacle != nil {
+		return e.goWithout(step, obstacle)
+	}
+	op := &operation{Operation: Operation{Kind: kindRotate, RequestedBy: e.r.RequestedBy, Reason: e.r.Reason}, Unattended: true}
+	if step == stepVerify {
+		op.Kind, op.Method = kindVerify, e.r.Terms.Method
+		if err := e.checkMethod(e.n, op.Method); err != nil {
+			return e.stop(choreManual, err)
+		}
+	}
+	err := e.begin(e.n, op)
+	e.Operation = op.ID
+	return err
+}
+
+// goWithout passes over a step that Pinward cannot take, where the chore's aim
+// can be met without it.
+func (e *errand) goWithout(step string, obstacle error) error {
+	exposed, err := e.exposed()
+	switch {
+	case err != nil:
+		return err
+	case e.From == "" && e.Shed == "":
+		return e.stop(choreManual, obstacle) // the step is the aim
+	case step == stepVerify || !exposed:
+		e.Steps, e.Note = e.Steps[1:], problemOf(obstacle).Detail
+		return nil
+	case is(obstacle, codeNoConnection):
+		obstacle = conflict(codeStillKnown, e.Shed+" knows the PIN, and without a connection Pinward cannot change it.",
+			"Have the provider change it, then run `pinward pin record REF --clear-candidates`.")
+	}
+	return e.stop(choreManual, obstacle)
+}
+
+// collect takes in the result of the chore's operation.
+func (e *errand) collect() (waiting bool, err error) {
+	op, err := e.operation(e.Operation)
+	if err != nil || op.open() {
+		return true, err
+	}
+	e.Operation, e.Verdict, e.Note = "", op.Verdict, cmp.Or(op.Skipped, e.Note)
+	if op.AuditSeq > 0 {
+		e.AuditEntries = append(e.AuditEntries, op.AuditSeq)
+	}
+	switch lost := e.n.Standing.State == plan.Missing || e.n.Standing.State == plan.Mismatch; {
+	case op.Kind == kindVerify && len(e.Steps) > 1:
+		// Whatever it found, the rest is what puts the number right.
+	case op.State == opCancelled:
+		return false, e.stop(choreFailed, conflict(codeCancelled, "Its operation was "+op.Detail+".", "Retry it."))
+	case op.Problem != nil && op.Problem.Code == Code(graph.NotRegistered) && lost:
+		return false, e.stop(choreManual, conflict(op.Problem.Code, "The number is unregistered and its PIN is not known, so no API can rescue it.", plan.ManagerSteps))
+	case op.Problem != nil:
+		return false, e.stop(choreFailed, op.Problem)
+	}
+	if e.Steps = e.Steps[1:]; op.Kind == kindRotate {
+		e.Rotations++
+	}
+	return false, nil
+}
+
+// exposed reports whether the person to shed knows a PIN that Meta holds, may
+// hold, or may yet be sent.
+func (e *errand) exposed() (bool, error) {
+	if e.Shed == "" || e.n.released() {
+		return false, nil
+	}
+	return e.knows(e.Shed, e.n)
+}
+
+// finish checks the aim itself rather than the steps towards it: a reveal may
+// have slipped in between them.
+func (e *errand) finish() (waiting bool, err error) {
+	if e.To != "" && !e.n.Mirrored || e.Shed != "" && e.n.OpenOperation != "" {
+		return true, nil
+	}
+	switch exposed, err := e.exposed(); {
+	case err != nil:
+		return false, err
+	case exposed && e.Rotations < maxRotations:
+		e.Steps = []string{stepRotate}
+		return false, nil
+	case exposed:
+		return false, e.stop(choreFailed, conflict(codeStillKnown, e.Shed+" has revealed the PIN again after each rotation.", "Take away their right to reveal it, and retry."))
+	}
+	e.State, e.Problem = choreDone, nil
+	if e.r.Terms.NoRotate {
+		return false, e.stateExposure()
+	}
+	return false, nil
+}
+
+// stateExposure says who still knows a PIN that was not rotated.
+func (e *errand) stateExposure() error {
+	known, err := e.knowledgeOf(e.n.ID)
+	who, knownOutside := known.of(e.n.Standing.Held()...)
+	if knownOutside || e.n.Rules.PINSharedWith != "" {
+		who = append(who, cmp.Or(e.n.Rules.PINSharedWith, "whoever has it outside Pinward"))
+	}
+	e.Note = strings.TrimSpace("Not rotated, so it is still known to " + cmp.Or(strings.Join(who, ", "), "nobody") + ". " + e.Note)
+	return err
+}
+
+// reconsider completes a stopped chore whose rotation someone has since done
+// by hand. It never begins anything.
+func (e *errand) reconsider() error {
+	st := e.n.Standing
+	replaced := st.Current != e.VersionBefore && len(st.Candidates) == 0
+	if slices.ContainsFunc(e.Steps, func(step string) bool { return step != stepRotate }) || e.n.OpenOperation != "" || !replaced && !e.n.released() {
+		return nil
+	}
+	exposed, err := e.exposed()
+	if err == nil && !exposed {
+		e.State, e.Steps, e.Problem, e.Note = choreDone, nil, nil, "Put right by hand."
+	}
+	return err
+}

@@ -1,0 +1,255 @@
+package custody
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pinward/pinward/custody/internal/secrets"
+	"github.com/pinward/pinward/custody/sandbox"
+)
+
+// newLeaver is an engineer of the team "support", named for the scenario.
+func (h *harness) newLeaver() Caller {
+	return callerNamed("leaver-"+newID()+"@example.com", "engineer").inTeam("support")
+}
+
+func (h *harness) offboard(handle, successor string) Offboarding {
+	h.Helper()
+	return must(h.s.Offboard(h.ctx, asAutomation, handle, OffboardRequest{Successor: successor}))(h)
+}
+
+// offboardingEnds settles, and requires the state of a leaver's offboarding.
+func (h *harness) offboardingEnds(leaver Caller, state RunState) Offboarding {
+	h.Helper()
+	h.settle()
+	o := must(h.s.Offboarding(h.ctx, asAdmin, leaver.Handle, Watch{}))(h)
+	equal(h, "the offboarding, with the manual work "+strings.Join(o.ManualWork, "; "), o.State, state)
+	return o
+}
+
+func (h *harness) isLockedOut(leaver Caller, n Number) {
+	h.Helper()
+	h.refused(codeOffboarded, errOf(h.s.Reveal(h.ctx, leaver, n.ID, RevealRequest{Reason: "test", BreakGlass: true})))
+}
+
+func (h *harness) leaverInVault(c Caller) bool {
+	return slices.ContainsFunc(must(h.s.store.Leavers(h.ctx))(h), func(r secrets.LeaverRecord) bool { return r.Handle == c.Handle && r.Offboarded })
+}
+
+func (h *harness) fortyKnownTo(owner Caller) (fleet []Number) {
+	for range 40 {
+		fleet = append(fleet, h.numberKnownTo(owner))
+	}
+	return fleet
+}
+
+func TestOffboardingShedsTheLeaver(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		h.scenario("what they own, know and have pending", func() {
+			leaver := h.newLeaver()
+			owned, known, unknown := h.numberKnownTo(leaver), h.number(), h.number()
+			h.reveal(leaver, known)
+			offer := h.offer(asOwner, HandoverRequest{Numbers: []string{unknown.ID}, To: leaver.Handle, Reason: "test"})
+			probe := must(h.s.Verify(h.ctx, leaver, unknown.ID, VerifyRequest{Reason: "test"}))(h)
+
+			plan := must(h.s.Offboard(h.ctx, asSecurity, leaver.Handle, OffboardRequest{Successor: asHeir.Handle, DryRun: true}))(h)
+			equal(h, "dry run", plan.State, runPlanned)
+			equal(h, "planned", [][]string{plan.Items[0].Steps, plan.Items[1].Steps}, [][]string{{stepTransfer, stepRotate}, {stepRotate}})
+			equal(h, "still admitted", h.reveal(leaver, owned), []string{firstPIN})
+			h.leftAsItWas(owned)
+
+			first := h.offboard(leaver.Handle, asHeir.Handle)
+			h.isLockedOut(leaver, owned)
+			equal(h, "a leaver in Vault", h.leaverInVault(leaver), true)
+			equal(h, "asked again while it runs", h.offboard(leaver.Handle, asHeir.Handle).ID, first.ID)
+			o := h.offboardingEnds(leaver, runCompleted)
+			equal(h, "progress", o.Progress, Progress{Total: 2, Done: 2})
+			equal(h, "entries", h.cited("", o.AuditEntries), []string{"person.offboard succeeded", "offboarding.start started", "offboarding.finish succeeded"})
+			equal(h, "entries of the owned", h.cited(owned.ID, o.Items[0].AuditEntries), []string{"number.transfer succeeded", "pin.rotate succeeded"})
+			equal(h, "entries of the known", h.cited(known.ID, o.Items[1].AuditEntries), []string{"pin.rotate succeeded"})
+			h.passedToHeir(owned)
+			equal(h, "Meta holds the known PIN", h.metaHolds(known).PIN == firstPIN, false)
+			equal(h, "owner of the known", h.show(known).Owner, asOwner.Handle)
+			h.leftAsItWas(unknown)
+			equal(h, "their offer", h.receipt(offer).State, runCancelled)
+			equal(h, "their probe", h.operation(probe).State, opCancelled)
+			equal(h, "asked again afterwards", h.offboard(leaver.Handle, ""), o)
+			h.refused(codeOtherSuccessor, errOf(h.s.Offboard(h.ctx, asAdmin, leaver.Handle, OffboardRequest{Successor: asOwner.Handle})))
+		})
+		h.scenario("a PIN of theirs that is recorded again", func() {
+			leaver, n := h.newLeaver(), h.number()
+			h.reveal(leaver, n)
+			id := h.offboard(leaver.Handle, "").ID
+			h.offboardingEnds(leaver, runCompleted)
+			h.record(asOwner, n, firstPIN)
+			h.refused(codeKnownToLeaver, errOf(h.s.Verify(h.ctx, asOwner, n.ID, VerifyRequest{Reason: "test", Method: methodAssert})))
+			equal(h, "id", h.offboard(leaver.Handle, "").ID, id)
+			h.offboardingEnds(leaver, runCompleted)
+			equal(h, "known by", h.show(n).KnownBy, []string{})
+		})
+		h.scenario("a candidate that they know", func() {
+			leaver, n := h.newLeaver(), h.number()
+			h.reveal(leaver, n)
+			h.record(asOwner, n, otherPIN)
+			h.offboard(leaver.Handle, "")
+			h.offboardingEnds(leaver, runCompleted)
+			equal(h, "candidates", h.show(n).Candidates, []string{})
+			equal(h, "Meta holds the old PIN", h.metaHolds(n).PIN == firstPIN, false)
+		})
+		h.scenario("a settling PIN that they know", func() {
+			leaver, n := h.newLeaver(), h.uncertainNumber()
+			seen := h.reveal(leaver, n)
+			h.offboard(leaver.Handle, "")
+			h.offboardingEnds(leaver, runRunning)
+			h.advanceTo(n.SettleUntil)
+			h.offboardingEnds(leaver, runCompleted)
+			equal(h, "Meta holds one that they saw", slices.Contains(seen, h.metaHolds(n).PIN), false)
+		})
+		h.scenario("by break-glass", func() {
+			leaver := h.newLeaver()
+			owned, known := []Number{h.numberKnownTo(leaver), h.numberKnownTo(leaver)}, h.number()
+			h.reveal(leaver, known)
+			r := OffboardRequest{Successor: asSecurity.Handle, Reason: "nobody else is left"}
+			h.refused(codeBreakGlassNeeded, errOf(h.s.Offboard(h.ctx, asSecurity, leaver.Handle, r)))
+			r.BreakGlass = true
+			must(h.s.Offboard(h.ctx, asSecurity, leaver.Handle, r))(h)
+			o := h.offboardingEnds(leaver, runCompleted)
+			for i, n := range owned {
+				equal(h, "by break-glass", h.brokenGlass(n), []string{"person.offboard", "number.transfer"})
+				equal(h, "cited", h.cited(n.ID, o.Items[i].AuditEntries), []string{"number.transfer succeeded", "pin.rotate succeeded"})
+				h.says(h.alerted(n), "break_glass")
+			}
+			equal(h, "by break-glass on a number that stays", h.brokenGlass(known), nil)
+		})
+		h.scenario("bad input changes nothing", func() {
+			leaver := h.newLeaver()
+			n := h.numberKnownTo(leaver)
+			h.offboard("gone@example.com", "")
+			for successor, code := range map[string]Code{
+				"": codeInvalid, leaver.Handle: codeAlreadyOwner, "gone@example.com": codeOffboarded, asAutomation.Handle: codeServiceAsOwner,
+			} {
+				h.refused(code, errOf(h.s.Offboard(h.ctx, asAutomation, leaver.Handle, OffboardRequest{Successor: successor})))
+			}
+			h.refused(codeForbidden, errOf(h.s.Offboard(h.ctx, asEngineer, leaver.Handle, OffboardRequest{Successor: asHeir.Handle})))
+			h.refused(codeInvalid, errOf(h.s.Offboard(h.ctx, asAdmin, asAdmin.Handle, OffboardRequest{})))
+			equal(h, "still admitted", h.reveal(leaver, n), []string{firstPIN})
+			h.leftAsItWas(n)
+		})
+		h.scenario("reinstated", func() {
+			leaver := h.newLeaver()
+			n := h.numberKnownTo(leaver)
+			first := h.offboard(leaver.Handle, asHeir.Handle)
+			h.offboardingEnds(leaver, runCompleted)
+			h.refused(codeForbidden, errOf(h.s.Reinstate(h.ctx, asSecurity, leaver.Handle, "a mistake")))
+			equal(h, "owns", must(h.s.Reinstate(h.ctx, asAdmin, leaver.Handle, "a mistake"))(h).Owns, 0)
+			equal(h, "a leaver in Vault", h.leaverInVault(leaver), false)
+			seen := h.reveal(leaver, n)
+			h.advance(time.Minute)
+			equal(h, "the same offboarding", h.offboard(leaver.Handle, "").ID == first.ID, false)
+			equal(h, "a leaver in Vault again", h.leaverInVault(leaver), true)
+			h.offboardingEnds(leaver, runCompleted)
+			equal(h, "Meta holds one that they saw", slices.Contains(seen, h.metaHolds(n).PIN), false)
+		})
+	})
+}
+
+func TestOffboardingNamesManualWork(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		leaver := callerNamed("leaver@example.com", "admin")
+		offline, shared := h.unconnectedKnownTo(leaver), h.numberKnownTo(leaver)
+		must(h.s.Edit(h.ctx, leaver, shared.ID, EditRequest{PINSharedWith: new("the help desk")}))(h)
+		must(h.s.AddConnection(h.ctx, leaver, ConnectionRequest{"theirs", credentialsOf(metaToken)}))(h)
+		h.offboard(leaver.Handle, asHeir.Handle)
+		o := h.offboardingEnds(leaver, runIncomplete)
+		equal(h, "progress", o.Progress, Progress{Total: 2, Manual: 2})
+		equal(h, "problems", []Code{o.Items[0].Problem.Code, o.Items[1].Problem.Code}, []Code{codeStillKnown, codePINShared})
+		equal(h, "tokens", o.Tokens, []string{"theirs"})
+		equal(h, "manual work", len(o.ManualWork), 3)
+		equal(h, "the shared PIN", h.metaHolds(shared).PIN, firstPIN)
+
+		h.rotate(shared)
+		h.record(asHeir, offline, otherPIN) // which keeps the leaver's PIN as a candidate
+		equal(h, "progress", h.offboardingEnds(leaver, runIncomplete).Progress, Progress{Total: 2, Done: 1, Manual: 1})
+		must(h.s.Record(h.ctx, asHeir, offline.ID, RecordRequest{PIN: pinOf(otherPIN), Reason: "changed", ClearCandidates: true}))(h)
+		o = h.offboardingEnds(leaver, runCompleted)
+		equal(h, "manual work", len(o.ManualWork), 1)
+		h.says(o.ManualWork[0], "pinward connection replace-token theirs")
+	})
+}
+
+func TestOffboardingRacesAReveal(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		h.scenario("the reveal commits first, and shows a PIN in flight", func() {
+			leaver, n := h.newLeaver(), h.number()
+			var seen []string
+			h.during(sandbox.SetPIN, n, func() {
+				seen = h.reveal(leaver, n)
+				h.offboard(leaver.Handle, "")
+			})
+			h.beginRotate(n)
+			h.offboardingEnds(leaver, runCompleted)
+			equal(h, "seen", seen, []string{firstPIN, h.sent(sandbox.SetPIN, n)[0]})
+			equal(h, "Meta holds one that they saw", slices.Contains(seen, h.metaHolds(n).PIN), false)
+		})
+		h.scenario("the offboarding commits while the PIN is being read", func() {
+			leaver, n := h.newLeaver(), h.number()
+			duringRead := h.watchVault()
+			duringRead(func() { equal(h, "state", h.offboard(leaver.Handle, "").State, runCompleted) })
+			h.isLockedOut(leaver, n)
+			equal(h, "known by", h.show(n).KnownBy, []string{asAdmin.Handle})
+		})
+	})
+}
+
+func TestOffboardingSurvivesAKillHalfway(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		leaver := h.newLeaver()
+		fleet := h.fortyKnownTo(leaver)
+		h.offboard(leaver.Handle, asHeir.Handle)
+		for _, job := range h.dueAt(h.now()) {
+			if job.Task == taskChore {
+				must(h.s.doChore(h.ctx, job.ID))(h)
+			}
+		}
+		for _, n := range fleet[:20] {
+			h.ended(h.step(Operation{ID: h.show(n).OpenOperation}), opSucceeded, "confirmed")
+		}
+		killInCall(0, sandbox.SetPIN)(h, fleet[20], Operation{ID: h.show(fleet[20]).OpenOperation})
+		h.restart()
+		h.isLockedOut(leaver, fleet[39])
+		equal(h, "state after the kill", h.offboard(leaver.Handle, asHeir.Handle).State, runRunning)
+		equal(h, "progress", h.offboardingEnds(leaver, runCompleted).Progress, Progress{Total: 40, Done: 40})
+		for _, n := range fleet {
+			h.passedToHeir(n)
+			equal(h, "different PINs sent", len(slices.Compact(h.sent(sandbox.SetPIN, n))), 1)
+		}
+	})
+}
+
+func TestOffboardingReportsAndRetriesFailures(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		leaver := h.newLeaver()
+		fleet := h.fortyKnownTo(leaver)
+		h.inject(sandbox.SetPIN, fleet[3], unconnected)
+		h.inject(sandbox.SetPIN, fleet[17], badGateway)
+		h.inject(sandbox.GetNumber, fleet[39], sandbox.Fault{Code: 2})
+		h.offboard(leaver.Handle, asHeir.Handle)
+		o := h.offboardingEnds(leaver, runIncomplete)
+		equal(h, "progress", o.Progress, Progress{Total: 40, Done: 37, Failed: 3})
+		equal(h, "manual work", len(o.ManualWork), 3)
+		for i, n := range []Number{fleet[3], fleet[17], fleet[39]} {
+			h.says(o.ManualWork[i], n.DisplayPhoneNumber)
+			h.isLockedOut(leaver, n)
+			equal(h, "owner", h.show(n).Owner, asHeir.Handle)
+		}
+		h.meta.ClearFaults()
+		h.advanceTo(h.show(fleet[17]).SettleUntil)
+		equal(h, "id", h.offboard(leaver.Handle, asHeir.Handle).ID, o.ID)
+		equal(h, "manual work after the retry", h.offboardingEnds(leaver, runCompleted).ManualWork, []string{})
+		for _, n := range fleet {
+			h.passedToHeir(n)
+		}
+	})
+}
