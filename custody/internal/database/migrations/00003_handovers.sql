@@ -40,7 +40,7 @@ CREATE TABLE chores (
 );
 CREATE INDEX chores_by_run ON chores (run_id, state);
 CREATE INDEX chores_by_number ON chores (number_id, state);
-CREATE INDEX chores_pending ON chores (due_at) WHERE state = 'pending';
+CREATE INDEX chores_due ON chores (due_at) WHERE due_at > 0;
 
 CREATE TABLE approvals (
     id           TEXT PRIMARY KEY,
