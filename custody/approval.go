@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -22,12 +23,15 @@ const (
 type ApprovalState string
 
 const (
-	approvalPending ApprovalState = "pending"
-	approvalGranted ApprovalState = "approved"
-	approvalDenied  ApprovalState = "denied"
-	approvalUsed    ApprovalState = "used"
-	approvalExpired ApprovalState = "expired"
+	approvalPending   ApprovalState = "pending"
+	approvalGranted   ApprovalState = "approved"
+	approvalDenied    ApprovalState = "denied"
+	approvalUsed      ApprovalState = "used"
+	approvalExpired   ApprovalState = "expired"
+	approvalCancelled ApprovalState = "cancelled"
 )
+
+var approvalStates = []ApprovalState{approvalPending, approvalGranted, approvalDenied, approvalUsed, approvalExpired, approvalCancelled}
 
 // Approval is a second person's consent to one reveal. It adds no right: who
 // asks must be allowed to reveal, and who approves sees nothing.
@@ -177,6 +181,9 @@ func (tx *txn) useApproval(n *number) (*Approval, error) {
 // Approvals lists, newest first, those that the caller asked for or may decide.
 func (s *Service) Approvals(ctx context.Context, c Caller, state ApprovalState, p Paging) (Page[Approval], error) {
 	return enter(ctx, s, call{Caller: c, right: policies.Enter, action: "approval.list"}, func(g *gate) (Page[Approval], error) {
+		if state != "" && !slices.Contains(approvalStates, state) {
+			return Page[Approval]{}, invalid("state", fmt.Sprintf("must be one of %v", approvalStates))
+		}
 		l := listing[Approval]{
 			table: approvals, column: "id", key: func(a *Approval) string { return a.ID }, newestFirst: true,
 			keep: func(a *Approval) (bool, error) {

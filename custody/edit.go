@@ -11,6 +11,9 @@ import (
 	"github.com/pinward/pinward/policies"
 )
 
+// maxRuleDays keeps a rule's time within what a date can hold.
+const maxRuleDays = 3650
+
 // EditRequest changes a number. A nil field stays; an empty one is cleared.
 type EditRequest struct {
 	PhoneNumberID      *string `json:"phone_number_id,omitempty"`
@@ -59,6 +62,9 @@ func (r EditRequest) apply(n *number) (changes []string, err error) {
 	set(&changes, "rotate_every_days", &n.Rules.RotateEveryDays, r.RotateEveryDays)
 	if n.Rules.RotateAfterRevealMinutes < 0 || n.Rules.RotateEveryDays < 0 {
 		return nil, invalid("rules", "cannot hold a negative time")
+	}
+	if n.Rules.RotateAfterRevealMinutes > maxRuleDays*24*60 || n.Rules.RotateEveryDays > maxRuleDays {
+		return nil, invalid("rules", fmt.Sprintf("cannot hold a time of more than %d days; 0 means never", maxRuleDays))
 	}
 	if n.Connection != "" && n.PhoneNumberID == "" {
 		return nil, invalid("phone_number_id", "is required for a number with a connection")
@@ -151,6 +157,14 @@ func (tx *txn) edit(r EditRequest, checked *number) error {
 	}
 	if repointed(n, checked) {
 		return changedMeanwhile()
+	}
+	if repointed(n, tx.number) {
+		if err := tx.checkTwins(n); err != nil {
+			return err
+		}
+	}
+	if err := tx.keepFormerPhone(tx.number, n); err != nil {
+		return err
 	}
 	if n.PhoneNumberID != tx.number.PhoneNumberID {
 		n.Standing.Forget("the number was given another Meta id", tx.now)

@@ -1,6 +1,7 @@
 package custody
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -72,7 +73,39 @@ func (v *view) checkNewcomer(n *number) error {
 	if err := v.checkOwner("owner", n.Owner); err != nil {
 		return err
 	}
-	return v.checkMetaID(n)
+	if err := v.checkMetaID(n); err != nil {
+		return err
+	}
+	return v.checkTwins(n)
+}
+
+// checkTwins refuses to connect, for the caller's own eyes, a phone number that
+// is in custody for someone else under no Meta id or another. The caller could
+// rotate the real number through n, and read its PIN.
+func (v *view) checkTwins(n *number) error {
+	key, _ := phone.Key(n.DisplayPhoneNumber)
+	if key == "" || n.Connection == "" {
+		return nil
+	}
+	twins, err := numbers.List(v.db, `WHERE id <> $1 AND released_at = 0
+		AND (phone_key = $2 OR id IN (SELECT number_id FROM meta_ids WHERE phone_number_id = $3 || number_id))`, n.ID, key, formerPhone(key))
+	for _, twin := range twins {
+		err = cmp.Or(err, v.checkNoSelfGrant(twin, n))
+	}
+	return err
+}
+
+// formerPhone, followed by a number's id, is how meta_ids holds a phone number
+// that it used to have. No Meta id has a colon.
+func formerPhone(key string) string { return key + ":" }
+
+// keepFormerPhone remembers a phone number that an edit takes away, so that the
+// edit is no way round checkTwins.
+func (tx *txn) keepFormerPhone(before, after *number) error {
+	if key, _ := phone.Key(after.DisplayPhoneNumber); before.PhoneKey == "" || before.PhoneKey == key {
+		return nil
+	}
+	return tx.db.Exec(`INSERT INTO meta_ids VALUES ($1, $2) ON CONFLICT (phone_number_id) DO NOTHING`, formerPhone(before.PhoneKey)+before.ID, before.ID)
 }
 
 // checkMetaID refuses an id that another number has. One that another number

@@ -87,7 +87,7 @@ func TestListFiltersAndPages(t *testing.T) {
 		h.reveal(asEngineer, a)
 		h.reveal(asEngineer, d)
 		h.rotate(a)
-		for f, want := range map[NumberFilter][]string{
+		for f, want := range map[*NumberFilter][]string{
 			{}:                            {a.ID, b.ID, c.ID, d.ID, e.ID},
 			{Owner: "Bob"}:                {c.ID, e.ID},
 			{Owner: "bob", Team: "sales"}: {c.ID},
@@ -100,7 +100,7 @@ func TestListFiltersAndPages(t *testing.T) {
 			{Search: "%"}:                 {b.ID},
 			{Search: "o'brien"}:           nil,
 		} {
-			equal(h, fmt.Sprintf("%+v", f), h.listed(asAuditor, f), want)
+			equal(h, fmt.Sprintf("%+v", f), h.listed(asAuditor, *f), want)
 		}
 		equal(h, "an owner's list", h.listed(asOwner, NumberFilter{}), []string{a.ID, b.ID, d.ID})
 		equal(h, "a stranger's list", h.listed(asStranger, NumberFilter{Owner: "bob"}), nil)

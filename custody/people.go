@@ -53,7 +53,7 @@ func (v *view) describePerson(p *person) (Person, error) {
 func (v *view) mayReveal(p *person, n *number) bool {
 	as := *v
 	as.call = &call{Caller: Caller{Handle: p.Handle, Roles: p.Roles, Teams: p.Teams}}
-	return !p.offboarded() && as.may(policies.Reveal, n)
+	return !p.offboarded() && !n.Disclosed && as.may(policies.Reveal, n)
 }
 
 // People lists people and services by handle.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/pinward/pinward/audit"
 	"github.com/pinward/pinward/custody/internal/database"
-	"github.com/pinward/pinward/custody/internal/plan"
 	"github.com/pinward/pinward/policies"
 )
 
@@ -103,7 +102,8 @@ func (tx *txn) record(r RecordRequest, v *version) error {
 	n.Standing.Record(v.ID, v.Refused, tx.now)
 	if r.ClearCandidates {
 		n.Standing.Attest(tx.now)
-		entry.Detail, n.Schedule = n.Standing.How, plan.Schedule{}
+		n.Schedule.Replaced(v.ID)
+		entry.Detail = n.Standing.How
 	}
 	if err := tx.wakeChores(n.ID); err != nil {
 		return err

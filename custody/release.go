@@ -3,6 +3,7 @@ package custody
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/pinward/pinward/audit"
@@ -46,8 +47,8 @@ func (s *Service) change(ctx context.Context, c call, fn func(*txn, *number) (au
 }
 
 // Release records that a number has left. Its history and PINs stay, and the
-// PIN can be revealed once more, for the new provider. Meta is never called
-// for it again, since the old token may well go on working.
+// PIN can be revealed once more, for the new provider. Nothing is written to
+// Meta for it again, though the old token may well go on working.
 func (s *Service) Release(ctx context.Context, c Caller, ref string, r ReleaseRequest) (Number, error) {
 	return s.change(ctx, call{Caller: c, right: policies.Release, about: byRef(ref), reason: r.Reason}, func(tx *txn, n *number) (audit.Entry, error) {
 		to, err := parseLabel("to", r.To)
@@ -84,6 +85,8 @@ func (tx *txn) discloseLast(n *number, held []string) error {
 }
 
 // Reclaim takes a released number back. Nothing is known of its PIN meanwhile.
+// Offboarding passes over a released number, so a PIN that a leaver knows is
+// rotated now.
 func (s *Service) Reclaim(ctx context.Context, c Caller, ref, reason string) (Number, error) {
 	return s.change(ctx, call{Caller: c, right: policies.Reclaim, about: byRef(ref), reason: reason}, func(tx *txn, n *number) (audit.Entry, error) {
 		if !n.released() {
@@ -92,6 +95,10 @@ func (s *Service) Reclaim(ctx context.Context, c Caller, ref, reason string) (Nu
 		entry := audit.Entry{Detail: "from " + n.ReleasedTo}
 		n.Standing.Forget("the number was with "+n.ReleasedTo+", who may have changed its PIN", tx.now)
 		n.ReleasedTo, n.ReleasedAt, n.Disclosed, n.Serving = "", time.Time{}, false, plan.ServingUnknown
-		return entry, tx.requireReason()
+		leavers, err := tx.leaversWhoKnow(n.ID, n.Standing.Held()...)
+		if len(leavers) > 0 {
+			n.Schedule = plan.Schedule{AfterReveal: tx.now, Shown: slices.Concat(n.Schedule.Shown, n.Standing.Held())}
+		}
+		return entry, cmp.Or(err, tx.requireReason())
 	})
 }

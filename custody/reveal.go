@@ -99,11 +99,13 @@ func (tx *txn) disclose(n *number, held []string) (entry audit.Entry, err error)
 	if err := tx.learn(tx.Handle, n.ID, held...); err != nil {
 		return entry, err
 	}
+	// For a released number, the rotation waits until it is taken back.
+	queued := n.Schedule.Revealed(n.Rules, held, tx.breakGlass, tx.now)
 	if n.released() {
 		entry.Detail = strings.TrimSpace("The last disclosure, for " + n.ReleasedTo + ". " + entry.Detail)
 		return entry, tx.discloseLast(n, held)
 	}
-	if n.Schedule.Revealed(n.Rules, tx.breakGlass, tx.now) {
+	if queued {
 		err = tx.save(n)
 	}
 	return entry, err

@@ -87,9 +87,7 @@ func (st *step) setAnswered(outcome error) error {
 		// Promoted at once: no later read can make the old PIN true again.
 		st.n.Standing.Acknowledge(st.op.Version, st.now)
 		st.enter(phaseLabel)
-		if err := st.rotated(st.n); err != nil {
-			return err
-		}
+		st.n.Schedule.Replaced(st.op.Version)
 		return st.markRefused(st.op.Version, false)
 	case graph.Refused:
 		st.n.Standing.Withdraw(st.op.Version)

@@ -25,16 +25,6 @@ func (tx *txn) scheduleRotation(n *number) {
 	}
 }
 
-// rotated clears what was queued, unless the new PIN has been seen already, as
-// a candidate.
-func (tx *txn) rotated(n *number) error {
-	known, err := tx.knowledgeOf(n.ID)
-	if seenBy, seenOutside := known.of(n.Standing.Current); err == nil && len(seenBy) == 0 && !seenOutside {
-		n.Schedule = plan.Schedule{}
-	}
-	return err
-}
-
 // checkUnshared refuses a rotation that nobody asked for by name.
 func (n *number) checkUnshared() error {
 	if n.Rules.PINSharedWith != "" {
@@ -45,17 +35,21 @@ func (n *number) checkUnshared() error {
 }
 
 // rotateDue begins a rotation that has fallen due, or flags the number if that
-// takes a person.
+// takes a person or has failed before.
 func (s *Service) rotateDue(ctx context.Context, id string) (again time.Duration, err error) {
 	return 0, s.background(ctx, func(tx *txn) error {
 		n, err := numbers.Find(tx.db, `WHERE id = $1 AND rotate_at > 0 AND rotate_at <= $2 AND open_operation = ''`, id, tx.now)
 		if n == nil {
 			return err
 		}
-		_, why := n.Schedule.Due(n.Rules, &n.Standing)
+		since, why := n.Schedule.Due(n.Rules, &n.Standing)
+		overdue, triedBefore := "The PIN should be rotated, because "+why+". ", n.Schedule.NotBefore.After(since)
 		n.Schedule.NotBefore = tx.now.Add(time.Hour)
 		obstacle := tx.checkUnattended(n)
 		if obstacle == nil {
+			if triedBefore {
+				n.Board.Post(plan.RotationOverdue, overdue+"That has not worked so far, and Pinward tries every hour; see `pinward operation list`.", tx.now)
+			}
 			return tx.begin(n, &operation{
 				Operation: Operation{Kind: kindRotate, RequestedBy: system.Handle, Reason: why}, Unattended: true,
 			})
@@ -64,7 +58,7 @@ func (s *Service) rotateDue(ctx context.Context, id string) (again time.Duration
 		if p.Class != Conflict {
 			return obstacle
 		}
-		n.Board.Post(plan.RotationOverdue, "The PIN should be rotated, because "+why+". "+p.about(n).Error(), tx.now)
+		n.Board.Post(plan.RotationOverdue, overdue+p.about(n).Error(), tx.now)
 		return tx.save(n)
 	})
 }

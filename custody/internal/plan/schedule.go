@@ -1,6 +1,9 @@
 package plan
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // breakGlassGrace is how long a PIN shown by break-glass stays in use: long
 // enough to end the outage with it.
@@ -21,23 +24,35 @@ type Rules struct {
 // Schedule is when a number is rotated unasked.
 type Schedule struct {
 	AfterReveal time.Time `json:"after_reveal,omitzero"`
+	// Shown are the versions whose reveal calls for that rotation.
+	Shown []string `json:"shown,omitempty"`
 	// NotBefore spaces out the attempts at a rotation that is overdue.
 	NotBefore time.Time `json:"not_before,omitzero"`
 }
 
-// Revealed queues the rotation that a reveal calls for, and reports whether
-// that is sooner than any queued before.
-func (s *Schedule) Revealed(r Rules, breakGlass bool, now time.Time) bool {
+// Revealed queues the rotation that a reveal of some versions calls for, and
+// reports whether there is one. It never puts off one that was queued before.
+func (s *Schedule) Revealed(r Rules, versions []string, breakGlass bool, now time.Time) bool {
 	delay := time.Duration(r.RotateAfterRevealMinutes) * time.Minute
 	if breakGlass && (delay == 0 || delay > breakGlassGrace) {
 		delay = breakGlassGrace
 	}
-	due := now.Add(delay)
-	if delay == 0 || !s.AfterReveal.IsZero() && !due.Before(s.AfterReveal) {
+	if delay == 0 {
 		return false
 	}
-	s.AfterReveal = due
+	if due := now.Add(delay); s.AfterReveal.IsZero() || due.Before(s.AfterReveal) {
+		s.AfterReveal = due
+	}
+	s.Shown = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Shown, versions))))
 	return true
+}
+
+// Replaced clears what was queued now that Meta holds version alone, unless
+// that is one of those shown.
+func (s *Schedule) Replaced(version string) {
+	if !slices.Contains(s.Shown, version) {
+		*s = Schedule{}
+	}
 }
 
 // Due returns when and why the PIN should next be rotated, or the zero time.
