@@ -32,7 +32,8 @@ type BatchRequest struct {
 }
 
 // StartBatch begins an operation on each selected number. The caller needs the
-// right on every one of them.
+// right on every one of them. A filter passes over released numbers, and naming
+// one is refused.
 func (s *Service) StartBatch(ctx context.Context, c Caller, r BatchRequest) (Batch, error) {
 	return enter(ctx, s, call{Caller: c, right: policies.Enter, action: "batch.start", reason: r.Reason}, func(g *gate) (Batch, error) {
 		draft, err := g.draftBatch(r)
@@ -92,8 +93,8 @@ func (v *view) batchChores(b *run, r BatchRequest) (list []*chore, err error) {
 		return nil, err
 	}
 	for _, n := range selected {
-		if err := v.require(b.right(), n); err != nil {
-			p := problemOf(err)
+		if err := cmp.Or(v.require(b.right(), n), n.checkKept()); err != nil {
+			p := problemOf(err).about(n)
 			p.Detail += " The selection includes " + n.ref() + "."
 			return nil, p
 		}

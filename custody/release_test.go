@@ -29,7 +29,7 @@ func TestReleasedNumberIsLeftAloneAtMeta(t *testing.T) {
 		equal(h, "rotates at", released.RotateAt, time.Time{})
 
 		calls := h.callsIn(func() {
-			token := Secret(redacted.New(metaToken))
+			token := redacted.New(metaToken)
 			for _, err := range []error{
 				errOf(h.s.Rotate(h.ctx, asOwner, n.ID, RotateRequest{Reason: "test"})),
 				errOf(h.s.Verify(h.ctx, asOwner, n.ID, VerifyRequest{Reason: "test", Method: methodProbe})),
@@ -38,15 +38,14 @@ func TestReleasedNumberIsLeftAloneAtMeta(t *testing.T) {
 				errOf(h.s.Register(h.ctx, asOwner, n.ID, RegisterRequest{Reason: "test", AccessToken: token})),
 				errOf(h.s.Deregister(h.ctx, asOwner, n.ID, DeregisterRequest{Reason: "test", Confirm: true})),
 				errOf(h.s.RequestCode(h.ctx, asOwner, n.ID, CodeRequest{Replace: true, AccessToken: token})),
-				errOf(h.s.EnterCode(h.ctx, asOwner, n.ID, CodeEntry{Code: Secret(redacted.New("123-456"))})),
+				errOf(h.s.EnterCode(h.ctx, asOwner, n.ID, CodeEntry{Code: redacted.New("123-456")})),
 				errOf(h.s.Record(h.ctx, asOwner, n.ID, RecordRequest{PIN: pinOf(otherPIN), Reason: "test"})),
 				errOf(h.s.Release(h.ctx, asOwner, n.ID, toAcme)),
+				errOf(h.s.StartBatch(h.ctx, asOwner, BatchRequest{Kind: kindRotate, Numbers: []string{n.ID}, Reason: "test"})),
 			} {
 				h.refused(codeReleased, err)
 			}
 			h.refused(codeNothingSelected, errOf(h.s.StartBatch(h.ctx, asAdmin, BatchRequest{Kind: kindRotate, All: true, Reason: "test"})))
-			b := h.batchRun(BatchRequest{Kind: kindRotate, Numbers: []string{n.ID}})
-			equal(h, "the batch's problem", b.Items[0].Problem.Code, codeReleased)
 
 			must(h.s.ProposeHandover(h.ctx, asAdmin, HandoverRequest{Numbers: []string{n.ID}, To: asStranger.Handle, Assign: true, Reason: "test"}))(h)
 			h.settle()
