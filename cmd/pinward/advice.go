@@ -25,6 +25,8 @@ func (s *session) refOf(n client.Number) string {
 func (s *session) nextStep(n client.Number) string {
 	ref := s.refOf(n)
 	switch {
+	case n.ReleasedTo != "":
+		return when(!n.Disclosed && n.PINState != client.PINStateMissing, s.advise("one last time, for "+n.ReleasedTo, "reveal", ref))
 	case n.OutstandingCode.Method != "":
 		return s.advise("asks for the code", "code", "enter", ref)
 	case n.OpenOperation != "":

@@ -22,8 +22,12 @@ type suggester func(s *session, typed string) []suggestion
 
 // completeArgument completes an argument by its name in the command's Use line.
 func (a *app) completeArgument(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	if names := placeholders(cmd); len(args) < len(names) {
-		switch strings.Trim(names[len(args)], "[]") {
+	if names := placeholders(cmd); len(args) < len(names) || strings.HasSuffix(cmd.Use, "...]") {
+		switch strings.Trim(names[min(len(args), len(names)-1)], "[].") {
+		case "HANDLE":
+			return a.completeWith(handles)(cmd, args, typed)
+		case "HANDOVER":
+			return a.completeWith(handoverIDs)(cmd, args, typed)
 		case "FILE":
 			return nil, cobra.ShellCompDirectiveDefault
 		case "REF":
@@ -82,6 +86,26 @@ func connectionNames(s *session, _ string) (found []suggestion) {
 func operationIDs(s *session, _ string) (found []suggestion) {
 	for _, op := range s.operations(client.ListOperationsParams{}, span{limit: 20}).values {
 		found = append(found, suggestion{op.ID, kindOf(op) + ", " + string(op.State)})
+	}
+	return found
+}
+
+func (a *app) completeHandles(cmd *cobra.Command, flags ...string) {
+	for _, name := range flags {
+		completeFlag(cmd, name, a.completeWith(handles))
+	}
+}
+
+func handles(s *session, _ string) (found []suggestion) {
+	for _, p := range s.people(span{limit: maxPage}).values {
+		found = append(found, suggestion{p.Handle, statusOf(p)})
+	}
+	return found
+}
+
+func handoverIDs(s *session, _ string) (found []suggestion) {
+	for _, h := range s.handovers(client.ListHandoversParams{}, span{limit: 20}).values {
+		found = append(found, suggestion{h.ID, "to " + h.To + ", " + string(h.State)})
 	}
 	return found
 }

@@ -23,7 +23,7 @@ func TestCommandsInDocsAndRemediesExist(t *testing.T) {
 	t.Parallel()
 	root := (&app{term: &terminal.Terminal{Out: io.Discard, Err: io.Discard}, getenv: func(string) string { return "" }}).rootCommand()
 	checked := 0
-	for _, pattern := range []string{"README.md", "docs/*.md", "openapi.yaml", "api/*.go", "custody/*.go", "custody/internal/*/*.go"} {
+	for _, pattern := range []string{"README.md", "docs/*.md", "docs/examples/*.sh", "openapi.yaml", "api/*.go", "custody/*.go", "custody/internal/*/*.go"} {
 		files, _ := filepath.Glob(filepath.Join("../..", pattern))
 		for _, file := range files {
 			text, err := os.ReadFile(file)

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -45,6 +46,52 @@ func optionalFlag(cmd *cobra.Command, value **string, name, usage string) {
 		*value = &text
 		return nil
 	})
+}
+
+// filledValue is a string flag that refuses an empty value.
+type filledValue struct{ value *string }
+
+func (v filledValue) String() string { return *v.value }
+func (filledValue) Type() string     { return "string" }
+func (filledValue) expected() string { return "a value that is not empty" }
+
+func (v filledValue) Set(text string) error {
+	if *v.value = strings.TrimSpace(text); *v.value == "" {
+		return errBadValue
+	}
+	return nil
+}
+
+const day = 24 * time.Hour
+
+// periodFlag adds a flag that takes a length of time, in days too, and stores
+// it as a whole number of units. It tells 0 from no value.
+func periodFlag(cmd *cobra.Command, value **int, unit time.Duration, name, usage, example string) {
+	cmd.Flags().Var(periodValue{value, unit, example}, name, usage+": "+example)
+}
+
+type periodValue struct {
+	value   **int
+	unit    time.Duration
+	example string
+}
+
+func (periodValue) String() string     { return "" }
+func (periodValue) Type() string       { return "period" }
+func (v periodValue) expected() string { return v.example }
+
+func (v periodValue) Set(text string) error {
+	period, err := time.ParseDuration(text)
+	if number, inDays := strings.CutSuffix(text, "d"); inDays {
+		var days uint64
+		days, err = strconv.ParseUint(number, 10, 16)
+		period = time.Duration(days) * day
+	}
+	if err != nil || period < 0 || period%v.unit != 0 {
+		return errBadValue
+	}
+	*v.value = new(int(period / v.unit))
+	return nil
 }
 
 // timeFlag adds a flag that takes a moment, a day in UTC, or a time ago.

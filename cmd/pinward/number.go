@@ -13,7 +13,7 @@ import (
 )
 
 func (a *app) numberCommand() *cobra.Command {
-	return group("number", "Enrol, find, edit and check numbers",
+	return group("number", "Enrol, find, edit, check and release numbers",
 		a.numberEnrol(),
 		a.clientCommand("show REF", "Show a number, never its PIN", func(s *session) error {
 			return read[client.Number](s.api.GetNumberWithResponse(s.ctx, s.args[0])).show(s, s.numberCard)
@@ -22,6 +22,8 @@ func (a *app) numberCommand() *cobra.Command {
 		a.numberEdit(),
 		a.numberCheck(),
 		a.numberSending(),
+		a.numberRelease(),
+		a.numberReclaim(),
 	)
 }
 
@@ -59,29 +61,25 @@ func (a *app) numberEnrol() *cobra.Command {
 
 func (a *app) numberList() *cobra.Command {
 	var (
-		params client.ListNumbersParams
-		sp     *span
+		f  client.NumberFilter
+		sp *span
 	)
 	cmd := a.clientCommand("list", "List the numbers that you may see", func(s *session) error {
+		params := client.ListNumbersParams{Owner: f.Owner, Team: f.Team, WABAID: f.WABAID, Connection: f.Connection, KnownBy: f.KnownBy, PINState: f.PINState, Q: f.Q}
 		return s.numbers(params, *sp).show(s, table[client.Number]{
 			headings: []string{"NUMBER", "NAME", "OWNER", "TEAM", "PIN", "MESSAGES"},
 			row: func(n client.Number) []terminal.Text {
-				return append(terminal.Row(numberName(n), n.VerifiedName, n.Owner, n.Team), pinText(n.PINState, ""), servingText(n.Serving))
+				messages := servingText(n.Serving)
+				if n.ReleasedTo != "" {
+					messages = terminal.Text{Value: "released"}
+				}
+				return append(terminal.Row(numberName(n), n.VerifiedName, n.Owner, n.Team), pinText(n.PINState, ""), messages)
 			},
 			none: "No numbers found.",
 		})
 	})
-	f := cmd.Flags()
-	f.StringVar(&params.Owner, "owner", "", "only this person's")
-	f.StringVar(&params.Team, "team", "", "only this team's")
-	f.StringVar(&params.WABAID, "waba-id", "", "only this account's")
-	f.StringVar(&params.Connection, "connection", "", "only this connection's")
-	f.StringVar(&params.KnownBy, "known-by", "", "only those whose PIN this person knows")
-	f.StringVar(&params.Q, "search", "", "part of a phone number, Meta id, name, owner or team")
-	enumFlag(cmd, &params.PINState, "pin-state", "only in this state",
-		client.PINStateMissing, client.PINStateUnverified, client.PINStateAccepted, client.PINStateConfirmed,
-		client.PINStateUncertain, client.PINStateMismatch, client.PINStateNoPIN)
-	completeFlag(cmd, "connection", a.completeWith(connectionNames))
+	a.filterFlags(cmd, &f)
+	cmd.Flags().StringVar(&f.Q, "search", "", "part of a phone number, Meta id, name, owner or team")
 	sp = spanFlags(cmd, 0)
 	return cmd
 }
@@ -89,8 +87,8 @@ func (a *app) numberList() *cobra.Command {
 func (a *app) numberEdit() *cobra.Command {
 	var body client.EditRequest
 	cmd := a.clientCommand("edit REF", "Edit a number; an empty value clears", func(s *session) error {
-		if cmp.Or(body.Team, body.CodeContact, body.DisplayPhoneNumber, body.Connection, body.PhoneNumberID, body.WABAID) == nil {
-			return usageErrorf("nothing to change: give --team, --code-contact, --phone, --connection, --phone-number-id or --waba-id")
+		if body == (client.EditRequest{Reason: body.Reason, BreakGlass: body.BreakGlass}) {
+			return usageErrorf("nothing to change: give --team, --code-contact, --phone, --connection, --phone-number-id, --waba-id or a rule such as --rotate-every")
 		}
 		if body.BreakGlass {
 			if err := s.askReason(&body.Reason); err != nil {
@@ -105,8 +103,9 @@ func (a *app) numberEdit() *cobra.Command {
 	optionalFlag(cmd, &body.Connection, "connection", "the `name` of the connection that reaches it (admins only)")
 	optionalFlag(cmd, &body.PhoneNumberID, "phone-number-id", "Meta's `id` of the number (admins only)")
 	optionalFlag(cmd, &body.WABAID, "waba-id", "Meta's `id` of its account (admins only)")
+	ruleFlags(cmd, &body)
 	cmd.Flags().StringVar(&body.Reason, "reason", "", "why, for the audit log; needed with --break-glass")
-	cmd.Flags().BoolVar(&body.BreakGlass, "break-glass", false, "allow an edit that lets you reveal the PIN, or takes another number's Meta id")
+	cmd.Flags().BoolVar(&body.BreakGlass, "break-glass", false, "allow an edit that lets you reveal the PIN or do so without approval, or takes another number's Meta id")
 	completeFlag(cmd, "connection", a.completeWith(connectionNames))
 	return cmd
 }
@@ -182,6 +181,10 @@ func addBudget(card *terminal.Card, n client.Number) {
 
 func (s *session) numberCard(n client.Number) terminal.Card {
 	card := terminal.Card{Title: numberTitle(n)}
+	if n.ReleasedTo != "" {
+		text := "to " + n.ReleasedTo + " at " + clock(n.ReleasedAt) + when(n.Disclosed, "; its PIN has been disclosed for the last time")
+		card.AddText("Released", terminal.Text{Value: text, Tone: terminal.Caution})
+	}
 	addStanding(&card, n)
 	card.Add("Since", aside(clock(n.PINStateSince), prefixed("Meta last asked ", clock(n.MetaCheckedAt))))
 	addBudget(&card, n)
@@ -192,6 +195,7 @@ func (s *session) numberCard(n client.Number) terminal.Card {
 	card.Add("Owner", aside(n.Owner, prefixed("team ", n.Team)))
 	card.Add("Contact", n.CodeContact)
 	card.Add("Known by", knownBy(n.KnownBy, n.KnownOutside))
+	addRules(&card, n)
 	card.Add("Meta", join(", ", prefixed("id ", n.PhoneNumberID), prefixed("account ", n.WABAID), n.MetaStatus,
 		cmp.Or(prefixed("connection ", n.Connection), "no connection: a provider runs it")))
 	card.Add("Id", n.ID)

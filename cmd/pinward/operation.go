@@ -54,12 +54,9 @@ func (a *app) operationList() *cobra.Command {
 }
 
 func (a *app) operationCancel() *cobra.Command {
-	var body client.NoteRequest
-	cmd := a.clientCommand("cancel OPERATION", "Cancel an operation between attempts", func(s *session) error {
-		return read[client.Operation](s.api.CancelOperationWithResponse(s.ctx, s.args[0], body)).show(s, s.operationCard)
+	return noteCommand(a, "cancel OPERATION", "Cancel an operation between attempts", (*session).operationCard, func(s *session, body client.NoteRequest) (response, error) {
+		return s.api.CancelOperationWithResponse(s.ctx, s.args[0], body)
 	})
-	cmd.Flags().StringVar(&body.Reason, "reason", "", "why, for the audit log")
-	return cmd
 }
 
 func (s *session) operation(id string) reply[client.Operation] {

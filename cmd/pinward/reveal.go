@@ -18,7 +18,7 @@ func (a *app) revealCommand() *cobra.Command {
 		return read[client.Revealed](s.api.RevealPINWithResponse(s.ctx, s.args[0], body)).show(s, s.revealCard)
 	})
 	reasonFlag(cmd, &body.Reason)
-	cmd.Flags().BoolVar(&body.BreakGlass, "break-glass", false, "cross the team boundary in an emergency")
+	cmd.Flags().BoolVar(&body.BreakGlass, "break-glass", false, "cross the team boundary or go without approval, in an emergency; alerts, and queues a rotation")
 	return cmd
 }
 
@@ -33,6 +33,7 @@ func (s *session) revealCard(r client.Revealed) terminal.Card {
 	card.AddText("State", pinText(r.PINState, when(n.PINState == r.PINState, n.PINEvidence)))
 	card.Add("Audit", fmt.Sprintf("entry %d records that you saw this", r.AuditSeq))
 	if found {
+		addRotation(&card, n)
 		card.Add("Next", s.nextStep(n))
 	}
 	return card

@@ -29,7 +29,8 @@ type session struct {
 }
 
 // clientCommand makes a command that talks to the server and takes --json.
-// The words of use after the first name its arguments; one in brackets is optional.
+// The words of use after the first name its arguments; one in brackets is optional,
+// and with dots it repeats.
 func (a *app) clientCommand(use, short string, run func(*session) error) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short}
 	asJSON := cmd.Flags().Bool("json", false, "print the server's JSON")
@@ -72,6 +73,34 @@ func (a *app) connectTo(ctx context.Context, address, token string) (*session, e
 
 func reasonFlag(cmd *cobra.Command, reason *string) {
 	cmd.Flags().StringVar(reason, "reason", "", "why, for the audit log; asked for on a terminal")
+}
+
+// noteFlag adds a --reason that may be left out.
+func noteFlag(cmd *cobra.Command, reason *string) {
+	cmd.Flags().StringVar(reason, "reason", "", "why, for the audit log")
+}
+
+// noteCommand makes a command that sends an optional reason and prints a card.
+func noteCommand[T any](a *app, use, short string, card func(*session, T) terminal.Card, send func(*session, client.NoteRequest) (response, error)) *cobra.Command {
+	var body client.NoteRequest
+	cmd := a.clientCommand(use, short, func(s *session) error {
+		return read[T](send(s, body)).show(s, func(value T) terminal.Card { return card(s, value) })
+	})
+	noteFlag(cmd, &body.Reason)
+	return cmd
+}
+
+// reasonCommand is noteCommand for a reason that is required.
+func reasonCommand[T any](a *app, use, short string, card func(*session, T) terminal.Card, send func(*session, client.ReasonRequest) (response, error)) *cobra.Command {
+	var body client.ReasonRequest
+	cmd := a.clientCommand(use, short, func(s *session) error {
+		if err := s.askReason(&body.Reason); err != nil {
+			return err
+		}
+		return read[T](send(s, body)).show(s, func(value T) terminal.Card { return card(s, value) })
+	})
+	reasonFlag(cmd, &body.Reason)
+	return cmd
 }
 
 // askReason fills in a reason that --reason did not give.

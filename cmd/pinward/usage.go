@@ -56,11 +56,14 @@ func unknownCommand(cmd *cobra.Command, args []string) error {
 
 func checkInvocation(cmd *cobra.Command, args []string) error {
 	names := placeholders(cmd)
+	if last := len(names) - 1; last >= 0 && strings.HasSuffix(names[last], "...]") && !slices.ContainsFunc(args[min(last+1, len(args)):], pinShaped.MatchString) {
+		names = append(names, slices.Repeat(names[last:], max(len(args)-len(names), 0))...)
+	}
 	if len(args) > len(names) {
 		return usageErrorf("too many arguments; %s", secretAdvice)
 	}
 	for i, word := range names {
-		name := strings.Trim(word, "[]")
+		name := strings.Trim(word, "[].")
 		optional := name != word
 		switch {
 		case i >= len(args) && optional:
@@ -109,6 +112,8 @@ func expected(f *pflag.Flag) string {
 	switch f.Value.Type() {
 	case "bool":
 		return "no value"
+	case "boolfunc":
+		return "no value, =true or =false"
 	case "int", "uint":
 		return "a whole number, not negative"
 	case "duration":

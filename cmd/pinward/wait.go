@@ -28,16 +28,20 @@ type starter struct {
 	// prepare, if set, asks the person for whatever else start needs.
 	prepare func(*session) error
 	start   startFunc
+	// bulk, if set, is the request for when the command selects many numbers.
+	bulk *client.BatchRequest
 }
 
 // startCommand makes a command that starts an operation and waits for it.
 func (a *app) startCommand(use, short string, kind starter) *cobra.Command {
 	var (
 		reason string
-		noWait bool
 		w      waiter
 	)
 	cmd := a.clientCommand(use, short, func(s *session) error {
+		if isBulk(s.args, kind.bulk) {
+			return w.begin(s).startBatch(*kind.bulk, reason)
+		}
 		if err := s.askReason(&reason); err != nil {
 			return err
 		}
@@ -46,29 +50,40 @@ func (a *app) startCommand(use, short string, kind starter) *cobra.Command {
 				return err
 			}
 		}
-		r := w.begin(s).start(kind.start, reason)
-		if noWait || r.err != nil {
+		r := insist[client.Operation](w.begin(s), s.commandLine("operation", "list"), func(key string) (response, error) {
+			return kind.start(s, key, reason)
+		})
+		if w.noWait || r.err != nil {
 			return r.show(s, s.outcomeCard)
 		}
 		s.term.Note(fmt.Sprintf("Started %s as operation %s", r.value.Kind, r.value.ID))
 		return w.attend(r)
 	})
 	reasonFlag(cmd, &reason)
-	cmd.Flags().BoolVar(&noWait, "no-wait", false, "return as soon as the server has taken the work on")
-	w.flags(cmd)
+	w.startFlags(cmd)
+	if kind.bulk != nil {
+		a.bulkFlags(cmd, kind.bulk)
+	}
 	return cmd
 }
 
-// waiter sees an operation through, across restarts of the server.
+// waiter sees work through, across restarts of the server.
 type waiter struct {
 	*session
+	noWait   bool
 	timeout  time.Duration
 	deadline time.Time
 	lastNote string
 }
 
 func (w *waiter) flags(cmd *cobra.Command) {
-	cmd.Flags().DurationVar(&w.timeout, "timeout", 5*time.Minute, "the longest to wait; the operation goes on regardless")
+	cmd.Flags().DurationVar(&w.timeout, "timeout", 5*time.Minute, "the longest to wait; the work goes on regardless")
+}
+
+// startFlags are for a command that sets work going.
+func (w *waiter) startFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&w.noWait, "no-wait", false, "return as soon as the server has taken the work on")
+	w.flags(cmd)
 }
 
 func (w *waiter) begin(s *session) *waiter {
@@ -76,11 +91,12 @@ func (w *waiter) begin(s *session) *waiter {
 	return w
 }
 
-// start repeats a request whose fate is unknown. One that the server refused,
-// or that never left, is not repeated.
-func (w *waiter) start(start startFunc, reason string) reply[client.Operation] {
+// insist repeats a request whose fate is unknown. One that the server refused,
+// or that never left, is not repeated. lookup says how to find the work, should
+// no answer ever come.
+func insist[T any](w *waiter, lookup string, send func(key string) (response, error)) reply[T] {
 	key := uuid.NewString()
-	r := read[client.Operation](start(w.session, key, reason))
+	r := read[T](send(key))
 	if e, ok := errors.AsType[*net.OpError](r.err); ok && e.Op == "dial" {
 		return r
 	}
@@ -90,10 +106,10 @@ func (w *waiter) start(start startFunc, reason string) reply[client.Operation] {
 			return r
 		}
 		if !w.retry(f) {
-			f.problem.Remedy += "; the work may have started: " + w.commandLine("operation", "list")
+			f.problem.Remedy += "; the work may have started: " + lookup
 			return r
 		}
-		r = read[client.Operation](start(w.session, key, reason))
+		r = read[T](send(key))
 	}
 }
 

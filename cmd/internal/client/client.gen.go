@@ -949,13 +949,13 @@ type EditRequest struct {
 	Reason Reason `json:"reason,omitempty,omitzero"`
 
 	// RequireApproval A reveal needs a second person's approval
-	RequireApproval bool `json:"require_approval,omitempty,omitzero"`
+	RequireApproval *bool `json:"require_approval,omitempty"`
 
 	// RotateAfterRevealMinutes 0 is never, except that break-glass always queues a rotation within the hour
-	RotateAfterRevealMinutes int `json:"rotate_after_reveal_minutes,omitempty,omitzero"`
+	RotateAfterRevealMinutes *int `json:"rotate_after_reveal_minutes,omitempty"`
 
 	// RotateEveryDays 0 is never
-	RotateEveryDays int     `json:"rotate_every_days,omitempty,omitzero"`
+	RotateEveryDays *int    `json:"rotate_every_days,omitempty"`
 	Team            *string `json:"team,omitempty"`
 	WABAID          *string `json:"waba_id,omitempty"`
 }

@@ -11,3 +11,7 @@ actions:
     target: $.paths.*.*.parameters[?@.schema.format == 'date-time']
     update:
       x-go-type-skip-optional-pointer: false
+  - description: In an edit, false and 0 switch a rule off.
+    target: $.components.schemas.EditRequest.properties['require_approval','rotate_after_reveal_minutes','rotate_every_days']
+    update:
+      x-go-type-skip-optional-pointer: false

@@ -22,11 +22,16 @@ type Terminal struct {
 	Out, Err io.Writer
 	NoColour bool
 
-	lines *bufio.Reader
+	lines        *bufio.Reader
+	barShown     bool
+	lastProgress string
 }
 
 // Note prints one line of progress or advice on Err.
-func (t *Terminal) Note(text string) { fmt.Fprintln(t.Err, Clean(text)) }
+func (t *Terminal) Note(text string) {
+	t.EndProgress()
+	fmt.Fprintln(t.Err, Clean(text))
+}
 
 // Line prints one line on Out.
 func (t *Terminal) Line(text string) error {

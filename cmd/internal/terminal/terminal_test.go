@@ -53,3 +53,23 @@ func TestOverlongSecretIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestProgressOffATerminalIsOnePlainLinePerChange(t *testing.T) {
+	var out strings.Builder
+	term := Terminal{Err: &out}
+	term.Progress(1, 2, "1 of 2")
+	term.Progress(1, 2, "1 of 2")
+	term.Progress(2, 2, "2 of 2")
+	term.EndProgress()
+	if want := "1 of 2\n2 of 2\n"; out.String() != want {
+		t.Errorf("printed %q, want %q", &out, want)
+	}
+}
+
+func TestBarKeepsItsWidth(t *testing.T) {
+	for _, c := range []struct{ done, total, filled int }{{0, 0, 0}, {20, 40, 12}, {999, 1000, 23}, {5, 4, 24}, {-1, 4, 0}} {
+		if got := bar(c.done, c.total); len(got) != barWidth+2 || strings.Count(got, "#") != c.filled {
+			t.Errorf("%d of %d is drawn as %s", c.done, c.total, got)
+		}
+	}
+}
