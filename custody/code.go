@@ -80,6 +80,9 @@ func (s *Service) RequestCode(ctx context.Context, c Caller, ref string, r CodeR
 
 func (tx *txn) reserveCode(code, outstanding *OutstandingCode, replace bool) error {
 	n := tx.number
+	if err := n.checkKept(); err != nil {
+		return err
+	}
 	if o := outstanding; o != nil && (!replace || tx.Handle != o.RequestedBy && tx.Handle != n.Owner) {
 		return conflict(codeOutstanding,
 			fmt.Sprintf("%s has requested a code by %s, good until %s. Another would void it.", o.RequestedBy, o.Method, plan.Clock(o.ExpiresAt)),

@@ -221,7 +221,8 @@ func (e *errand) stateExposure() error {
 func (e *errand) reconsider() error {
 	st := e.n.Standing
 	replaced := st.Current != e.VersionBefore && len(st.Candidates) == 0
-	if slices.ContainsFunc(e.Steps, func(step string) bool { return step != stepRotate }) || e.n.OpenOperation != "" || !replaced && !e.n.released() {
+	beyondReach := e.Shed != "" && e.n.released()
+	if slices.ContainsFunc(e.Steps, func(step string) bool { return step != stepRotate }) || e.n.OpenOperation != "" || !replaced && !beyondReach {
 		return nil
 	}
 	exposed, err := e.exposed()

@@ -103,6 +103,13 @@ CREATE TABLE meta_ids (
     number_id       TEXT NOT NULL REFERENCES numbers
 );
 
+-- The phone numbers that an edit has taken from a number.
+CREATE TABLE former_phones (
+    phone_key TEXT NOT NULL,
+    number_id TEXT NOT NULL REFERENCES numbers,
+    PRIMARY KEY (phone_key, number_id)
+);
+
 CREATE TABLE pin_versions (
     id         TEXT PRIMARY KEY,
     number_id  TEXT NOT NULL REFERENCES numbers,
