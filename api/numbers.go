@@ -67,3 +67,8 @@ func (s *server) ReclaimNumber(ctx context.Context, r oas.ReclaimNumberRequestOb
 	n, err := s.custody.Reclaim(ctx, caller(ctx), r.Ref, r.Body.Reason)
 	return oas.ReclaimNumber200JSONResponse(n), err
 }
+
+func (s *server) RestoreAccess(ctx context.Context, r oas.RestoreAccessRequestObject) (oas.RestoreAccessResponseObject, error) {
+	n, err := s.custody.RestoreAccess(ctx, caller(ctx), r.Ref, r.Body.Handle, r.Body.Reason)
+	return oas.RestoreAccess200JSONResponse(n), err
+}

@@ -60,12 +60,18 @@ var alerts = database.NewTable[alert]("alerts", "id")
 // alert raises an alert about n, or about the fleet if n is nil, unless one of
 // that kind has been raised for the incident. An empty incident is a new one.
 func (tx *txn) alert(n *number, kind, incident, text string) error {
-	a := &alert{Alert: Alert{ID: newID(), Kind: kind, Text: text, CreatedAt: tx.now, State: alertUnsent}, DueAt: tx.now}
+	a := Alert{Kind: kind, Text: text}
 	if n != nil {
 		a.Number, a.PhoneNumberID, a.Owner = n.ID, n.PhoneNumberID, n.Owner
 		a.Text = fmt.Sprintf("%s (owner %s): %s", cmp.Or(n.DisplayPhoneNumber, n.ref()), n.Owner, n.fillIn(text))
 	}
-	a.Incident = kind + " " + a.Number + " " + cmp.Or(incident, a.ID)
+	return tx.raise(a, incident)
+}
+
+func (tx *txn) raise(what Alert, incident string) error {
+	a := &alert{Alert: what, DueAt: tx.now}
+	a.ID, a.CreatedAt, a.State = newID(), tx.now, alertUnsent
+	a.Incident = a.Kind + " " + a.Number + " " + cmp.Or(incident, a.ID)
 	if tx.s.config.AlertURL != "" {
 		a.State = alertPending
 		tx.wake(taskAlert, a.ID)

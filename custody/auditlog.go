@@ -22,8 +22,10 @@ type entryRow struct {
 	Action  string        `db:"action"`
 	Outcome audit.Outcome `db:"outcome"`
 	Number  string        `db:"number_id"`
-	Entry   []byte        `db:"entry"`
-	Hashes  []byte        `db:"hashes"`
+	// Notable marks what a review lists: reveals, and uses of break-glass.
+	Notable bool   `db:"notable"`
+	Entry   []byte `db:"entry"`
+	Hashes  []byte `db:"hashes"`
 }
 
 var entryRows = database.NewTable[entryRow]("audit_entries", "seq")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pinward/pinward/audit"
 	"github.com/pinward/pinward/custody/internal/database"
+	"github.com/pinward/pinward/policies"
 )
 
 const (
@@ -131,11 +132,12 @@ func (tx *txn) log(n *number, e audit.Entry) error {
 	if err != nil {
 		return err
 	}
+	done := e.Outcome == audit.Succeeded || e.Outcome == audit.Started
 	tx.entries = append(tx.entries, &entryRow{
 		Seq: leaf.Seq, At: e.Time, Actor: e.Actor, Action: e.Action, Outcome: e.Outcome, Number: e.Number,
-		Entry: leaf.Bytes, Hashes: leaf.Hashes,
+		Notable: done && (e.BreakGlass || e.Action == string(policies.Reveal)), Entry: leaf.Bytes, Hashes: leaf.Hashes,
 	})
-	if e.BreakGlass && (e.Outcome == audit.Succeeded || e.Outcome == audit.Started) {
+	if e.BreakGlass && done {
 		return tx.alert(n, "break_glass", e.RequestID, fmt.Sprintf("%s broke the glass for %s: %s", e.Actor, e.Action, e.Reason))
 	}
 	return nil

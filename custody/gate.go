@@ -120,6 +120,9 @@ func (v *view) question(right policies.Action, n *number) policies.Request {
 
 // may asks the policy about a number, or about the fleet if n is nil.
 func (v *view) may(right policies.Action, n *number) bool {
+	if n.revokes(v.Handle) && right != policies.ViewNumber {
+		return false
+	}
 	return v.system || v.s.config.Policy.Allows(v.question(right, n))
 }
 
@@ -127,6 +130,9 @@ func (v *view) may(right policies.Action, n *number) bool {
 func (v *view) require(right policies.Action, n *number) error {
 	if v.may(right, n) {
 		return nil
+	}
+	if n.revokes(v.Handle) {
+		return accessRevoked(v.Handle)
 	}
 	holders := v.s.config.Policy.Holders(v.question(right, n))
 	remedy := "No role has it under the policies in force; ask whoever runs Pinward."

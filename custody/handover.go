@@ -136,6 +136,8 @@ func (v *view) checkRecipient(n *number, to string) error {
 	switch {
 	case to == n.Owner:
 		return conflict(codeAlreadyOwner, to+" owns "+n.ref()+" already.", "Leave that number out, or name someone else.").on("to")
+	case n.revokes(to):
+		return conflict(codeRevoked, accessRevoked(to).Detail, accessRevoked(to).Remedy).on("to")
 	case to == v.Handle && !v.breakGlass:
 		return needsBreakGlass("That would make you the owner of a number that belongs to " + n.Owner + ".")
 	}

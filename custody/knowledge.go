@@ -43,6 +43,10 @@ func (k knowledge) of(versions ...string) (handles []string, knownOutside bool) 
 	return slices.Compact(handles), knownOutside
 }
 
+func (k knowledge) has(handle, version string) bool {
+	return slices.ContainsFunc(k, func(row *knower) bool { return row.Handle == handle && row.VersionID == version })
+}
+
 // knows reports whether handle knows a PIN that Meta may hold for n.
 func (v *view) knows(handle string, n *number) (bool, error) {
 	known, err := v.knowledgeOf(n.ID)
@@ -63,6 +67,11 @@ func (tx *txn) learn(handle, numberID string, versions ...string) error {
 func (tx *txn) supply(v *version) error {
 	if err := versions.Ensure(tx.db, v); err != nil {
 		return err
+	}
+	if v.Source == sourceImported {
+		if err := tx.learn(outside, v.NumberID, v.ID); err != nil {
+			return err
+		}
 	}
 	return tx.learn(tx.Handle, v.NumberID, v.ID)
 }

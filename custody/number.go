@@ -57,6 +57,9 @@ type Number struct {
 	CodeContact     string           `json:"code_contact,omitempty" db:"code_contact"`
 	OutstandingCode *OutstandingCode `json:"outstanding_code,omitempty" db:"outstanding_code"`
 
+	// Revoked are those whose access a review has taken away.
+	Revoked []string `json:"revoked,omitempty" db:"revoked"`
+
 	Rules Rules `json:"rules" db:"rules"`
 	// RotateAt is when Pinward will rotate the PIN unasked.
 	RotateAt time.Time `json:"rotate_at,omitzero" db:"rotate_at"`

@@ -59,7 +59,7 @@ func (g *gate) record(r RecordRequest, source string) (versionID string, err err
 		if err != nil {
 			return err
 		}
-		if count != len(rows) {
+		if count != len(rows) || source == sourceImported && len(tx.number.Standing.Held()) > 0 {
 			return changedMeanwhile() // the digits were not compared with the newcomer
 		}
 		return tx.record(r, v)

@@ -35,6 +35,9 @@ const (
 	kindHandover    runKind = "handover"
 	kindOffboarding runKind = "offboarding"
 	kindBatch       runKind = "batch"
+	// These two serve a review, which shows their progress.
+	kindProbes   runKind = "probes"
+	kindDecision runKind = "decision"
 )
 
 // Run is what handovers, offboardings and batches have in common: work on many
@@ -87,6 +90,7 @@ type terms struct {
 	Leaver    string        `json:"leaver,omitempty"`
 	Stranger  bool          `json:"stranger,omitempty"`
 	Operation OperationKind `json:"operation,omitempty"`
+	Review    string        `json:"review,omitempty"`
 }
 
 var runs = database.NewTable[run]("runs", "id")
@@ -184,6 +188,9 @@ func (tx *txn) concludeRun(r *run) error {
 	if err != nil || pending != "" {
 		return err
 	}
+	if r.Kind == kindProbes {
+		return tx.probesEnded(r)
+	}
 	if r.Kind == kindOffboarding {
 		if more, err := tx.pursue(r); err != nil || more {
 			return err
@@ -205,7 +212,7 @@ func (tx *txn) concludeRun(r *run) error {
 	}
 	r.State, r.FinishedAt = state, tx.now
 	if state == runIncomplete && r.Kind != kindBatch {
-		if err := tx.alert(nil, string(r.Kind)+".incomplete", r.ID, fmt.Sprintf("The %s %s is incomplete: %s.", r.Kind, cmp.Or(r.Terms.Leaver, r.ID), e.Detail)); err != nil {
+		if err := tx.alert(nil, string(r.Kind)+".incomplete", r.ID, fmt.Sprintf("The %s (%s) is incomplete: %s.", r.Kind, cmp.Or(r.Terms.Leaver, r.Terms.Review, r.ID), e.Detail)); err != nil {
 			return err
 		}
 	}

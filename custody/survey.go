@@ -19,6 +19,13 @@ type survey struct {
 	Connection string `db:"connection"`
 	// WABAID is empty for the numbers whose account is not known.
 	WABAID string `db:"waba_id"`
+	// Review, if set, is the review that the survey serves. That has three
+	// kinds: a Walk finds the connection's accounts, one with an account reads
+	// its list, and one with neither reads the numbers that no list had.
+	Review string `db:"review_id"`
+	Walk   bool   `db:"walk"`
+	// Strays says that numbers which are not in custody concern the review.
+	Strays bool `db:"strays"`
 	// Listed says that the list has been read. Position is Meta's cursor until
 	// then, and the last number's id afterwards.
 	Listed    bool      `db:"listed"`
@@ -27,6 +34,9 @@ type survey struct {
 	StartedAt time.Time `db:"started_at"`
 	// DueAt is also the lease: it is in the future while a worker reads.
 	DueAt time.Time `db:"due_at"`
+
+	// over is set by the read that leaves nothing to do.
+	over bool
 }
 
 var surveys = database.NewTable[survey]("surveys", "id")
@@ -58,13 +68,43 @@ func (s *Service) survey(ctx context.Context, id string) (again time.Duration, e
 	}
 	meta, err := s.session(ctx, sv.Connection)
 	for done := false; err == nil && again == 0 && !done; {
-		if sv.Listed {
+		switch {
+		case sv.Walk:
+			again, done, err = s.surveyWalk(ctx, meta, sv)
+		case sv.Listed:
 			again, done, err = s.surveyStraggler(ctx, meta, sv)
-		} else {
+		default:
 			again, done, err = s.surveyPage(ctx, meta, sv)
 		}
 	}
 	return again, err
+}
+
+func (s *Service) surveyWalk(ctx context.Context, meta session, sv *survey) (pause time.Duration, done bool, err error) {
+	wabas, failure := meta.accounts(ctx, nil)
+	return s.advanceSurvey(ctx, meta, sv, failure, func(tx *txn) (time.Duration, error) {
+		sv.over = true
+		return 0, tx.surveyAccounts(sv, wabas)
+	})
+}
+
+// take takes in one number of a list.
+func (sv *survey) take(tx *txn, seen sighting) error {
+	n, err := numbers.Find(tx.db, `WHERE phone_number_id = $1`, seen.ID)
+	switch {
+	case n == nil && err == nil && sv.Strays:
+		return tx.noteStray(sv, seen.Number)
+	case n == nil || n.Connection != sv.Connection:
+		return err
+	}
+	return sv.sighted(tx, n, seen)
+}
+
+func (sv *survey) sighted(tx *txn, n *number, seen sighting) error {
+	if err := tx.sighted(n, seen); err != nil || sv.Review == "" || seen.err != nil {
+		return err
+	}
+	return tx.noteSeen(sv.Review, n, seen.Number)
 }
 
 func (s *Service) surveyPage(ctx context.Context, meta session, sv *survey) (pause time.Duration, done bool, err error) {
@@ -72,16 +112,13 @@ func (s *Service) surveyPage(ctx context.Context, meta session, sv *survey) (pau
 	page, failure := meta.Numbers(ctx, sv.WABAID, sv.Position)
 	return s.advanceSurvey(ctx, meta, sv, failure, func(tx *txn) (time.Duration, error) {
 		for _, seen := range page.Items {
-			n, err := numbers.Find(tx.db, `WHERE phone_number_id = $1 AND connection = $2`, seen.ID, sv.Connection)
-			if err == nil && n != nil {
-				err = tx.sighted(n, sighting{Number: seen, asked: seen.ID, at: at})
-			}
-			if err != nil {
+			if err := sv.take(tx, sighting{Number: seen, asked: seen.ID, at: at}); err != nil {
 				return 0, err
 			}
 		}
 		sv.Position, sv.Listed = page.After, page.After == ""
 		if sv.Listed {
+			sv.over = sv.Review != ""
 			return 0, nil
 		}
 		return plan.Pace(page.Usage), nil
@@ -89,14 +126,13 @@ func (s *Service) surveyPage(ctx context.Context, meta session, sv *survey) (pau
 }
 
 func (s *Service) surveyStraggler(ctx context.Context, meta session, sv *survey) (pause time.Duration, done bool, err error) {
-	next, err := numbers.Find(s.db.Reader(ctx),
-		`WHERE connection = $1 AND waba_id = $2 AND meta_checked_at < $3 AND id > $4 AND released_at = 0 ORDER BY id LIMIT 1`,
-		sv.Connection, sv.WABAID, sv.StartedAt, sv.Position)
+	next, err := sv.nextStraggler(s.db.Reader(ctx))
 	if err != nil {
 		return 0, false, err
 	}
 	if next == nil {
-		return 0, true, s.background(ctx, func(tx *txn) error { return tx.endSurvey(sv, nil) })
+		sv.over = true
+		return s.advanceSurvey(ctx, session{}, sv, nil, func(*txn) (time.Duration, error) { return 0, nil })
 	}
 	seen := s.sight(ctx, meta, next)
 	return s.advanceSurvey(ctx, meta, sv, seen.err, func(tx *txn) (time.Duration, error) {
@@ -105,8 +141,16 @@ func (s *Service) surveyStraggler(ctx context.Context, meta session, sv *survey)
 			return 0, err
 		}
 		sv.Position = n.ID
-		return 0, tx.sighted(n, seen)
+		return 0, sv.sighted(tx, n, seen)
 	})
+}
+
+func (sv *survey) nextStraggler(db database.Session) (*number, error) {
+	const next = ` AND connection = $2 AND id > $3 AND released_at = 0 ORDER BY id LIMIT 1`
+	if sv.Review != "" {
+		return numbers.Find(db, `WHERE `+unseenInReview+next, sv.Review, sv.Connection, sv.Position)
+	}
+	return numbers.Find(db, `WHERE waba_id = $1 AND meta_checked_at < $4`+next, sv.WABAID, sv.Connection, sv.Position, sv.StartedAt)
 }
 
 // advanceSurvey commits one read. A failure that may pass slows the survey
@@ -134,7 +178,9 @@ func (s *Service) advanceSurvey(ctx context.Context, meta session, sv *survey, f
 			if pause, err = take(tx); err != nil {
 				return err
 			}
-			sv.Tries = 0
+			if sv.Tries, done = 0, sv.over; done {
+				return tx.endSurvey(sv, failure)
+			}
 		}
 		if sv.DueAt = tx.now.Add(pause); pause == 0 {
 			sv.DueAt = tx.now.Add(surveyLease)
@@ -147,6 +193,9 @@ func (s *Service) advanceSurvey(ctx context.Context, meta session, sv *survey, f
 func (tx *txn) endSurvey(sv *survey, failure error) error {
 	if err := tx.db.Exec(`DELETE FROM surveys WHERE id = $1`, sv.ID); err != nil {
 		return err
+	}
+	if sv.Review != "" {
+		return tx.surveyEnded(sv, failure)
 	}
 	e := audit.Entry{Action: "connection.inspect", Target: sv.Connection, Detail: fmt.Sprintf("account %q", sv.WABAID)}
 	if failure != nil {

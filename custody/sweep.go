@@ -1,6 +1,7 @@
 package custody
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -20,6 +21,7 @@ const (
 	taskChore      = "chore"
 	taskExpire     = "expire"
 	taskRotateDue  = "rotate_due"
+	taskReview     = "review"
 	taskSweep      = "sweep"
 )
 
@@ -39,6 +41,7 @@ func (s *Service) tasks() []database.Task {
 		{Name: taskInspect, Workers: 4, Run: s.inspect},
 		{Name: taskSurvey, Workers: 4, Run: s.survey},
 		{Name: taskWatch, Workers: 2, Run: s.watch},
+		{Name: taskReview, Workers: 2, Run: s.attendReview},
 		{Name: taskSweep, Workers: 1, Every: sweepInterval, Run: s.sweep},
 	}
 }
@@ -55,6 +58,7 @@ var due = []struct{ task, query string }{
 	{taskAlert, `SELECT id FROM alerts WHERE state = 'pending' AND due_at <= $1 AND ` + firstInLine},
 	{taskInspect, `SELECT name FROM connections WHERE inspect_at <= $1`},
 	{taskSurvey, `SELECT id FROM surveys WHERE due_at <= $1`},
+	{taskReview, `SELECT id FROM reviews WHERE wake_at > 0 AND wake_at <= $1 OR next_at > 0 AND next_at <= $1`},
 	{taskWatch, `SELECT id FROM numbers WHERE watch_at > 0 AND watch_at <= $1`},
 }
 
@@ -79,11 +83,15 @@ func (s *Service) sweep(ctx context.Context, _ string) (again time.Duration, err
 	return 0, errors.Join(err, unsigned)
 }
 
-// releaseLeases frees the operations of servers that are known to be gone. If
+// releaseLeases frees the work of servers that are known to be gone. If
 // one lives after all, its claim is overtaken and it writes nothing.
 func (s *Service) releaseLeases(ctx context.Context) error {
 	return s.background(ctx, func(tx *txn) error {
-		if err := tx.db.Exec(`UPDATE operations SET leased_until = 0 WHERE finished_at = 0`); err != nil {
+		err := cmp.Or(
+			tx.db.Exec(`UPDATE operations SET leased_until = 0 WHERE finished_at = 0`),
+			tx.db.Exec(`UPDATE surveys SET due_at = $1 WHERE tries = 0`, tx.now),
+			tx.db.Exec(`UPDATE reviews SET wake_at = $1 WHERE state = 'checking' AND wake_at > 0`, tx.now))
+		if err != nil {
 			return err
 		}
 		open, err := operations.List(tx.db, `WHERE finished_at = 0`)

@@ -15,6 +15,7 @@ import (
 const (
 	sourceRecorded  = "recorded"
 	sourceGenerated = "generated"
+	sourceImported  = "imported"
 )
 
 // Version describes one PIN that a number has had, without its digits.
@@ -34,6 +35,8 @@ type Version struct {
 type version struct {
 	Version
 	NumberID string `db:"number_id"`
+	// Misses counts the imported PINs that it has been compared with in vain.
+	Misses int `db:"misses"`
 }
 
 var versions = database.NewTable[version]("pin_versions", "id")

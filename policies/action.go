@@ -21,6 +21,7 @@ const (
 	Release       Action = "number.release"
 	Reclaim       Action = "number.reclaim"
 	Approve       Action = "reveal.approve"
+	RestoreAccess Action = "number.restore_access"
 )
 
 // The actions on the fleet as a whole.
@@ -42,6 +43,13 @@ const (
 	ViewPeople Action = "person.view"
 	Offboard   Action = "person.offboard"
 	Reinstate  Action = "person.reinstate"
+	Discover   Action = "connection.discover"
+	// Import is asked again for each number in custody that a row changes.
+	Import      Action = "number.import"
+	ViewStatus  Action = "fleet.status"
+	ViewReviews Action = "review.view"
+	// RunReview covers starting, deciding and closing.
+	RunReview Action = "review.run"
 )
 
 // Automation is the role of a service, as opposed to a person.

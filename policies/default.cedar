@@ -16,7 +16,7 @@ permit (
 ) when { resource.owner == principal.handle };
 
 @id("every-role-sees-numbers")
-permit (principal, action in [Action::"number.view", Action::"alert.view", Action::"run.view"], resource)
+permit (principal, action in [Action::"number.view", Action::"alert.view", Action::"run.view", Action::"fleet.status"], resource)
 when { principal.roles.containsAny(["admin", "auditor", "automation", "engineer", "security"]) };
 
 @id("engineer-on-own-team")
@@ -36,13 +36,14 @@ permit (
   action in [
     Action::"pin.rotate", Action::"pin.verify",
     Action::"audit.read", Action::"audit.export",
-    Action::"person.view", Action::"person.offboard", Action::"reveal.approve"
+    Action::"person.view", Action::"person.offboard", Action::"reveal.approve",
+    Action::"review.view", Action::"review.run", Action::"number.restore_access"
   ],
   resource
 ) when { principal.roles.contains("security") };
 
 @id("auditor")
-permit (principal, action in [Action::"audit.read", Action::"audit.export", Action::"person.view"], resource)
+permit (principal, action in [Action::"audit.read", Action::"audit.export", Action::"person.view", Action::"review.view"], resource)
 when { principal.roles.contains("auditor") };
 
 @id("automation")
@@ -57,6 +58,7 @@ permit (
   principal,
   action in [
     Action::"connection.view", Action::"connection.add", Action::"connection.replace_token", Action::"connection.check",
+    Action::"connection.discover", Action::"number.import",
     Action::"number.enrol", Action::"number.edit", Action::"number.remap",
     Action::"pin.rotate", Action::"pin.verify",
     Action::"audit.read", Action::"audit.export", Action::"alert.key",

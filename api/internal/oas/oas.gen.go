@@ -94,6 +94,87 @@ func (e CheckFindingSeverity) Valid() bool {
 	}
 }
 
+// Defines values for Choice.
+const (
+	ChoiceAccept   Choice = "accept"
+	ChoiceKeep     Choice = "keep"
+	ChoiceReassign Choice = "reassign"
+	ChoiceRevoke   Choice = "revoke"
+	ChoiceRotate   Choice = "rotate"
+)
+
+// Valid indicates whether the value is a known member of the Choice enum.
+func (e Choice) Valid() bool {
+	switch e {
+	case ChoiceAccept:
+		return true
+	case ChoiceKeep:
+		return true
+	case ChoiceReassign:
+		return true
+	case ChoiceRevoke:
+		return true
+	case ChoiceRotate:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for DecisionState.
+const (
+	DecisionStateDone      DecisionState = "done"
+	DecisionStateRunning   DecisionState = "running"
+	DecisionStateStuck     DecisionState = "stuck"
+	DecisionStateUndecided DecisionState = "undecided"
+)
+
+// Valid indicates whether the value is a known member of the DecisionState enum.
+func (e DecisionState) Valid() bool {
+	switch e {
+	case DecisionStateDone:
+		return true
+	case DecisionStateRunning:
+		return true
+	case DecisionStateStuck:
+		return true
+	case DecisionStateUndecided:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for DiscoveredOutcome.
+const (
+	DiscoveredOutcomeEnrolled  DiscoveredOutcome = "enrolled"
+	DiscoveredOutcomeInCustody DiscoveredOutcome = "in_custody"
+	DiscoveredOutcomeLinked    DiscoveredOutcome = "linked"
+	DiscoveredOutcomeNew       DiscoveredOutcome = "new"
+	DiscoveredOutcomeRefused   DiscoveredOutcome = "refused"
+	DiscoveredOutcomeUnlisted  DiscoveredOutcome = "unlisted"
+)
+
+// Valid indicates whether the value is a known member of the DiscoveredOutcome enum.
+func (e DiscoveredOutcome) Valid() bool {
+	switch e {
+	case DiscoveredOutcomeEnrolled:
+		return true
+	case DiscoveredOutcomeInCustody:
+		return true
+	case DiscoveredOutcomeLinked:
+		return true
+	case DiscoveredOutcomeNew:
+		return true
+	case DiscoveredOutcomeRefused:
+		return true
+	case DiscoveredOutcomeUnlisted:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Gate.
 const (
 	GateFail    Gate = "fail"
@@ -147,19 +228,19 @@ func (e ItemState) Valid() bool {
 
 // Defines values for ItemSteps.
 const (
-	Rotate   ItemSteps = "rotate"
-	Transfer ItemSteps = "transfer"
-	Verify   ItemSteps = "verify"
+	ItemStepsRotate   ItemSteps = "rotate"
+	ItemStepsTransfer ItemSteps = "transfer"
+	ItemStepsVerify   ItemSteps = "verify"
 )
 
 // Valid indicates whether the value is a known member of the ItemSteps enum.
 func (e ItemSteps) Valid() bool {
 	switch e {
-	case Rotate:
+	case ItemStepsRotate:
 		return true
-	case Transfer:
+	case ItemStepsTransfer:
 		return true
-	case Verify:
+	case ItemStepsVerify:
 		return true
 	default:
 		return false
@@ -304,6 +385,54 @@ func (e PINState) Valid() bool {
 	case PINStateUncertain:
 		return true
 	case PINStateUnverified:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ReviewSeverity.
+const (
+	High   ReviewSeverity = "high"
+	Low    ReviewSeverity = "low"
+	Medium ReviewSeverity = "medium"
+	None   ReviewSeverity = "none"
+)
+
+// Valid indicates whether the value is a known member of the ReviewSeverity enum.
+func (e ReviewSeverity) Valid() bool {
+	switch e {
+	case High:
+		return true
+	case Low:
+		return true
+	case Medium:
+		return true
+	case None:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ReviewState.
+const (
+	ReviewStateCancelled ReviewState = "cancelled"
+	ReviewStateChecking  ReviewState = "checking"
+	ReviewStateClosed    ReviewState = "closed"
+	ReviewStateOpen      ReviewState = "open"
+)
+
+// Valid indicates whether the value is a known member of the ReviewState enum.
+func (e ReviewState) Valid() bool {
+	switch e {
+	case ReviewStateCancelled:
+		return true
+	case ReviewStateChecking:
+		return true
+	case ReviewStateClosed:
+		return true
+	case ReviewStateOpen:
 		return true
 	default:
 		return false
@@ -463,6 +592,7 @@ func (e VersionRole) Valid() bool {
 // Defines values for VersionSource.
 const (
 	Generated VersionSource = "generated"
+	Imported  VersionSource = "imported"
 	Recorded  VersionSource = "recorded"
 )
 
@@ -470,6 +600,8 @@ const (
 func (e VersionSource) Valid() bool {
 	switch e {
 	case Generated:
+		return true
+	case Imported:
 		return true
 	case Recorded:
 		return true
@@ -637,11 +769,24 @@ type CheckFindingSeverity string
 // CheckPage defines model for CheckPage.
 type CheckPage = custody.Page[custody.Check]
 
+// Choice defines model for Choice.
+type Choice string
+
 // CodeEntry defines model for CodeEntry.
 type CodeEntry = custody.CodeEntry
 
 // CodeRequest defines model for CodeRequest.
 type CodeRequest = custody.CodeRequest
+
+// Concern defines model for Concern.
+type Concern struct {
+	Code  string `json:"code"`
+	Count int    `json:"count"`
+
+	// Detail Follows the count
+	Detail string `json:"detail"`
+	Remedy string `json:"remedy"`
+}
 
 // Connection defines model for Connection.
 type Connection = custody.Connection
@@ -652,8 +797,56 @@ type ConnectionPage = custody.Page[custody.Connection]
 // ConnectionRequest defines model for ConnectionRequest.
 type ConnectionRequest = custody.ConnectionRequest
 
+// Decision defines model for Decision.
+type Decision struct {
+	// AuditEntries The audit entries that record it
+	AuditEntries Seqs      `json:"audit_entries"`
+	BreakGlass   bool      `json:"break_glass,omitempty"`
+	Choice       Choice    `json:"choice"`
+	DecidedAt    time.Time `json:"decided_at"`
+	DecidedBy    string    `json:"decided_by"`
+	People       Names     `json:"people,omitempty"`
+	Reason       string    `json:"reason,omitempty"`
+	To           string    `json:"to,omitempty"`
+}
+
+// DecisionRequest Give `items` (their ids, or references to numbers), or select with `clean` and `only`, which pass over decided items and the caller's own. `keep` is for an item without findings, `accept` needs a `reason`, `reassign` needs `to`, and `revoke` needs `people`.
+type DecisionRequest = custody.DecisionRequest
+
+// DecisionState defines model for DecisionState.
+type DecisionState string
+
 // DeregisterRequest defines model for DeregisterRequest.
 type DeregisterRequest = custody.DeregisterRequest
+
+// DiscoverRequest With no ids, every business that the token can see is walked.
+type DiscoverRequest = custody.DiscoverRequest
+
+// Discovered defines model for Discovered.
+type Discovered struct {
+	DisplayPhoneNumber string `json:"display_phone_number,omitempty"`
+
+	// ManualStep Set when rotating cannot bring the PIN into custody
+	ManualStep string `json:"manual_step,omitempty"`
+	Number     string `json:"number,omitempty"`
+
+	// Outcome `linked` was in custody by phone number alone; `unlisted` is in custody, and Meta no longer lists it
+	Outcome       DiscoveredOutcome `json:"outcome"`
+	PhoneNumberID string            `json:"phone_number_id"`
+	PinState      PINState          `json:"pin_state,omitempty"`
+	Problem       Problem           `json:"problem,omitempty"`
+
+	// Serving Whether messages flow, as Meta last said; independent of the PIN
+	Serving      Serving `json:"serving"`
+	VerifiedName string  `json:"verified_name,omitempty"`
+	WabaID       string  `json:"waba_id,omitempty"`
+}
+
+// DiscoveredOutcome `linked` was in custody by phone number alone; `unlisted` is in custody, and Meta no longer lists it
+type DiscoveredOutcome string
+
+// Discovery defines model for Discovery.
+type Discovery = custody.Discovery
 
 // EditRequest A member that is left out stays; an empty one is cleared. Only an admin changes the ids and the connection.
 type EditRequest = custody.EditRequest
@@ -687,6 +880,32 @@ type HandoverRequest = custody.HandoverRequest
 
 // Identity defines model for Identity.
 type Identity = custody.Identity
+
+// ImportRequest defines model for ImportRequest.
+type ImportRequest = custody.ImportRequest
+
+// ImportResult defines model for ImportResult.
+type ImportResult = custody.ImportResult
+
+// ImportResults defines model for ImportResults.
+type ImportResults struct {
+	Items []ImportResult `json:"items"`
+}
+
+// ImportRow A bad value refuses its row alone. Of a number in custody, only the PIN is taken, and only if it has none.
+type ImportRow struct {
+	CodeContact        string `json:"code_contact,omitempty"`
+	Connection         string `json:"connection,omitempty"`
+	DisplayPhoneNumber string `json:"display_phone_number,omitempty"`
+
+	// Line Comes back with the result
+	Line          int    `json:"line,omitempty"`
+	Owner         string `json:"owner,omitempty"`
+	PhoneNumberID string `json:"phone_number_id,omitempty"`
+	Pin           string `json:"pin,omitempty"`
+	Team          string `json:"team,omitempty"`
+	WabaID        string `json:"waba_id,omitempty"`
+}
 
 // Item One number's part in a handover, an offboarding or a batch
 type Item struct {
@@ -855,6 +1074,12 @@ type ReasonRequest struct {
 // RecordRequest defines model for RecordRequest.
 type RecordRequest = custody.RecordRequest
 
+// Recurrence defines model for Recurrence.
+type Recurrence struct {
+	// EveryDays 0 ends the series
+	EveryDays int `json:"every_days"`
+}
+
 // Refs defines model for Refs.
 type Refs = []string
 
@@ -866,6 +1091,15 @@ type ReleaseRequest = custody.ReleaseRequest
 
 // ReplaceTokenRequest An app secret or verify token that is left out stays as it is.
 type ReplaceTokenRequest = custody.Credentials
+
+// RestoreAccessRequest defines model for RestoreAccessRequest.
+type RestoreAccessRequest struct {
+	// Handle a person's handle, usually an email address
+	Handle Handle `json:"handle"`
+
+	// Reason a reason of 1 to 1000 characters
+	Reason Reason `json:"reason"`
+}
 
 // RevealRequest defines model for RevealRequest.
 type RevealRequest = custody.RevealRequest
@@ -882,6 +1116,83 @@ type Revealed struct {
 	PinState PINState `json:"pin_state"`
 	Version  string   `json:"version"`
 }
+
+// Review defines model for Review.
+type Review = custody.Review
+
+// ReviewFinding defines model for ReviewFinding.
+type ReviewFinding struct {
+	Code     string         `json:"code"`
+	Detail   string         `json:"detail"`
+	Severity ReviewSeverity `json:"severity"`
+}
+
+// ReviewItem A number as the review found it, and what was decided
+type ReviewItem struct {
+	// AuditEntries The audit entries that record it
+	AuditEntries       Seqs            `json:"audit_entries,omitempty"`
+	Connection         string          `json:"connection,omitempty"`
+	Decision           Decision        `json:"decision,omitempty"`
+	DisplayPhoneNumber string          `json:"display_phone_number,omitempty"`
+	Findings           []ReviewFinding `json:"findings"`
+
+	// ID The number's id, or `meta:` and Meta's id for a number that is not in custody
+	ID           string `json:"id"`
+	KnownBy      Names  `json:"known_by"`
+	KnownOutside bool   `json:"known_outside"`
+
+	// MayReveal Without breaking the glass
+	MayReveal []string `json:"may_reveal"`
+
+	// Method `inspect` only reads, and does not test the digits. `probe`, the default, also registers once with the
+	// stored PIN where that is safe. `assert` sets the stored PIN again, and needs the right to rotate.
+	Method Method `json:"method,omitempty"`
+
+	// Number Empty for a number that is not in custody
+	Number        string  `json:"number"`
+	Owner         string  `json:"owner,omitempty"`
+	PhoneNumberID string  `json:"phone_number_id,omitempty"`
+	PinAgeDays    int     `json:"pin_age_days"`
+	PinEvidence   string  `json:"pin_evidence,omitempty"`
+	Problem       Problem `json:"problem,omitempty"`
+
+	// Reveals Reveals and other uses of break-glass since the number's last closed review
+	Reveals []Use `json:"reveals"`
+
+	// Serving Whether messages flow, as Meta last said; independent of the PIN
+	Serving  Serving        `json:"serving,omitempty"`
+	Severity ReviewSeverity `json:"severity,omitempty"`
+
+	// Skipped Why it was not probed
+	Skipped      string        `json:"skipped,omitempty"`
+	State        DecisionState `json:"state"`
+	Team         string        `json:"team,omitempty"`
+	Verdict      Verdict       `json:"verdict,omitempty"`
+	VerifiedName string        `json:"verified_name,omitempty"`
+	WabaID       string        `json:"waba_id,omitempty"`
+}
+
+// ReviewItemPage defines model for ReviewItemPage.
+type ReviewItemPage = custody.Page[custody.ReviewItem]
+
+// ReviewPage defines model for ReviewPage.
+type ReviewPage = custody.Page[custody.Review]
+
+// ReviewRequest With no `team`, `owner` or `waba_id`, the scope is every number.
+type ReviewRequest = custody.ReviewRequest
+
+// ReviewScope defines model for ReviewScope.
+type ReviewScope struct {
+	Owner  string `json:"owner,omitempty"`
+	Team   string `json:"team,omitempty"`
+	WabaID string `json:"waba_id,omitempty"`
+}
+
+// ReviewSeverity defines model for ReviewSeverity.
+type ReviewSeverity string
+
+// ReviewState defines model for ReviewState.
+type ReviewState string
 
 // Rules defines model for Rules.
 type Rules struct {
@@ -915,6 +1226,39 @@ type Serving string
 
 // Stage defines model for Stage.
 type Stage string
+
+// StateCount defines model for StateCount.
+type StateCount struct {
+	Count    int      `json:"count"`
+	PinState PINState `json:"pin_state"`
+}
+
+// Status defines model for Status.
+type Status = custody.Status
+
+// Tally Items by their worst finding, and by how far their decisions have come
+type Tally struct {
+	Checked   int `json:"checked"`
+	Clean     int `json:"clean"`
+	Done      int `json:"done"`
+	High      int `json:"high"`
+	Low       int `json:"low"`
+	Medium    int `json:"medium"`
+	Running   int `json:"running"`
+	Stuck     int `json:"stuck"`
+	Total     int `json:"total"`
+	Undecided int `json:"undecided"`
+}
+
+// Use defines model for Use.
+type Use struct {
+	Action     string    `json:"action"`
+	Actor      string    `json:"actor"`
+	BreakGlass bool      `json:"break_glass,omitempty"`
+	Reason     string    `json:"reason"`
+	Seq        int64     `json:"seq"`
+	Time       time.Time `json:"time"`
+}
 
 // Verdict defines model for Verdict.
 type Verdict string
@@ -1239,6 +1583,51 @@ type OffboardParams struct {
 	Prefer Prefer `json:"Prefer,omitempty"`
 }
 
+// ListReviewsParams defines parameters for ListReviews.
+type ListReviewsParams struct {
+	State ReviewState `form:"state,omitempty" json:"state,omitempty"`
+
+	// Limit 100 when absent
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before
+	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// StartReviewParams defines parameters for StartReview.
+type StartReviewParams struct {
+	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty"`
+
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty"`
+}
+
+// GetReviewParams defines parameters for GetReview.
+type GetReviewParams struct {
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty"`
+}
+
+// DecideParams defines parameters for Decide.
+type DecideParams struct {
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty"`
+}
+
+// ListReviewItemsParams defines parameters for ListReviewItems.
+type ListReviewItemsParams struct {
+	Severity ReviewSeverity `form:"severity,omitempty" json:"severity,omitempty"`
+	State    DecisionState  `form:"state,omitempty" json:"state,omitempty"`
+	Finding  string         `form:"finding,omitempty" json:"finding,omitempty"`
+
+	// Limit 100 when absent
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before
+	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
 // CheckWABAParams defines parameters for CheckWABA.
 type CheckWABAParams struct {
 	// Migration Also list what to clear before a cutover
@@ -1275,6 +1664,9 @@ type RetryBatchJSONRequestBody = NoteRequest
 // AddConnectionJSONRequestBody defines body for AddConnection for application/json ContentType.
 type AddConnectionJSONRequestBody = ConnectionRequest
 
+// DiscoverJSONRequestBody defines body for Discover for application/json ContentType.
+type DiscoverJSONRequestBody = DiscoverRequest
+
 // ReplaceConnectionTokenJSONRequestBody defines body for ReplaceConnectionToken for application/json ContentType.
 type ReplaceConnectionTokenJSONRequestBody = ReplaceTokenRequest
 
@@ -1292,6 +1684,9 @@ type DeclineHandoverJSONRequestBody = NoteRequest
 
 // RetryHandoverJSONRequestBody defines body for RetryHandover for application/json ContentType.
 type RetryHandoverJSONRequestBody = NoteRequest
+
+// ImportRowsJSONRequestBody defines body for ImportRows for application/json ContentType.
+type ImportRowsJSONRequestBody = ImportRequest
 
 // EnrolNumberJSONRequestBody defines body for EnrolNumber for application/json ContentType.
 type EnrolNumberJSONRequestBody = EnrolRequest
@@ -1326,6 +1721,9 @@ type RegisterNumberJSONRequestBody = RegisterRequest
 // ReleaseNumberJSONRequestBody defines body for ReleaseNumber for application/json ContentType.
 type ReleaseNumberJSONRequestBody = ReleaseRequest
 
+// RestoreAccessJSONRequestBody defines body for RestoreAccess for application/json ContentType.
+type RestoreAccessJSONRequestBody = RestoreAccessRequest
+
 // RevealPINJSONRequestBody defines body for RevealPIN for application/json ContentType.
 type RevealPINJSONRequestBody = RevealRequest
 
@@ -1343,6 +1741,21 @@ type OffboardJSONRequestBody = OffboardRequest
 
 // ReinstateJSONRequestBody defines body for Reinstate for application/json ContentType.
 type ReinstateJSONRequestBody = ReasonRequest
+
+// StartReviewJSONRequestBody defines body for StartReview for application/json ContentType.
+type StartReviewJSONRequestBody = ReviewRequest
+
+// CancelReviewJSONRequestBody defines body for CancelReview for application/json ContentType.
+type CancelReviewJSONRequestBody = ReasonRequest
+
+// CloseReviewJSONRequestBody defines body for CloseReview for application/json ContentType.
+type CloseReviewJSONRequestBody = NoteRequest
+
+// DecideJSONRequestBody defines body for Decide for application/json ContentType.
+type DecideJSONRequestBody = DecisionRequest
+
+// RepeatReviewJSONRequestBody defines body for RepeatReview for application/json ContentType.
+type RepeatReviewJSONRequestBody = Recurrence
 
 // ServerInterface represents all server handlers.
 type ServerInterface interface {
@@ -1391,6 +1804,9 @@ type ServerInterface interface {
 	// CheckConnection Ask Meta for the token's validity, scopes and expiry
 	// (POST /v1/connections/{name}/check)
 	CheckConnection(c *gin.Context, name ConnectionName)
+	// Discover Compare what a connection sees at Meta with custody, and with `owner` enrol the rest
+	// (POST /v1/connections/{name}/discover)
+	Discover(c *gin.Context, name ConnectionName)
 	// ReplaceConnectionToken Replace a connection's token
 	// (PUT /v1/connections/{name}/token)
 	ReplaceConnectionToken(c *gin.Context, name ConnectionName)
@@ -1415,6 +1831,9 @@ type ServerInterface interface {
 	// RetryHandover Try the numbers that failed again
 	// (POST /v1/handovers/{id}/retry)
 	RetryHandover(c *gin.Context, id ID, params RetryHandoverParams)
+	// ImportRows Take rows of a file into custody, each by itself
+	// (POST /v1/imports)
+	ImportRows(c *gin.Context)
 	// ListNumbers List the numbers that the caller may see, oldest first
 	// (GET /v1/numbers)
 	ListNumbers(c *gin.Context, params ListNumbersParams)
@@ -1457,6 +1876,9 @@ type ServerInterface interface {
 	// ReleaseNumber Record that a number has left for another provider
 	// (POST /v1/numbers/{ref}/release)
 	ReleaseNumber(c *gin.Context, ref Ref)
+	// RestoreAccess Undo a revocation that a review made
+	// (POST /v1/numbers/{ref}/restore-access)
+	RestoreAccess(c *gin.Context, ref Ref)
 	// RevealPIN Show the PIN and every candidate
 	// (POST /v1/numbers/{ref}/reveal)
 	RevealPIN(c *gin.Context, ref Ref)
@@ -1496,6 +1918,33 @@ type ServerInterface interface {
 	// Reinstate Admit an offboarded person again; their numbers stay with the successor
 	// (POST /v1/people/{handle}/reinstate)
 	Reinstate(c *gin.Context, handle PersonHandle)
+	// ListReviews List reviews, newest first
+	// (GET /v1/reviews)
+	ListReviews(c *gin.Context, params ListReviewsParams)
+	// StartReview Freeze a scope, and check it against Meta
+	// (POST /v1/reviews)
+	StartReview(c *gin.Context, params StartReviewParams)
+	// GetReview Show a review
+	// (GET /v1/reviews/{id})
+	GetReview(c *gin.Context, id ID, params GetReviewParams)
+	// CancelReview Abandon a review, and end its series
+	// (POST /v1/reviews/{id}/cancel)
+	CancelReview(c *gin.Context, id ID)
+	// CloseReview Close a review in which every item is decided and done
+	// (POST /v1/reviews/{id}/close)
+	CloseReview(c *gin.Context, id ID)
+	// Decide Decide items, all or none, and begin to carry the decisions out
+	// (POST /v1/reviews/{id}/decisions)
+	Decide(c *gin.Context, id ID, params DecideParams)
+	// ListReviewItems List a review's items
+	// (GET /v1/reviews/{id}/items)
+	ListReviewItems(c *gin.Context, id ID, params ListReviewItemsParams)
+	// RepeatReview Set when the next review of the series begins
+	// (PUT /v1/reviews/{id}/recurrence)
+	RepeatReview(c *gin.Context, id ID)
+	// GetStatus Show the fleet at a glance, from the database alone
+	// (GET /v1/status)
+	GetStatus(c *gin.Context)
 	// CheckWABA Check those of an account's numbers that are in custody
 	// (GET /v1/wabas/{id}/check)
 	CheckWABA(c *gin.Context, id ID, params CheckWABAParams)
@@ -2061,6 +2510,31 @@ func (siw *ServerInterfaceWrapper) CheckConnection(c *gin.Context) {
 	siw.Handler.CheckConnection(c, name)
 }
 
+// Discover operation middleware
+func (siw *ServerInterfaceWrapper) Discover(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name ConnectionName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", c.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter name: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.Discover(c, name)
+}
+
 // ReplaceConnectionToken operation middleware
 func (siw *ServerInterfaceWrapper) ReplaceConnectionToken(c *gin.Context) {
 
@@ -2399,6 +2873,19 @@ func (siw *ServerInterfaceWrapper) RetryHandover(c *gin.Context) {
 	}
 
 	siw.Handler.RetryHandover(c, id, params)
+}
+
+// ImportRows operation middleware
+func (siw *ServerInterfaceWrapper) ImportRows(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ImportRows(c)
 }
 
 // ListNumbers operation middleware
@@ -2993,6 +3480,31 @@ func (siw *ServerInterfaceWrapper) ReleaseNumber(c *gin.Context) {
 	siw.Handler.ReleaseNumber(c, ref)
 }
 
+// RestoreAccess operation middleware
+func (siw *ServerInterfaceWrapper) RestoreAccess(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "ref" -------------
+	var ref Ref
+
+	err = runtime.BindStyledParameterWithOptions("simple", "ref", c.Param("ref"), &ref, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter ref: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.RestoreAccess(c, ref)
+}
+
 // RevealPIN operation middleware
 func (siw *ServerInterfaceWrapper) RevealPIN(c *gin.Context) {
 
@@ -3558,6 +4070,362 @@ func (siw *ServerInterfaceWrapper) Reinstate(c *gin.Context) {
 	siw.Handler.Reinstate(c, handle)
 }
 
+// ListReviews operation middleware
+func (siw *ServerInterfaceWrapper) ListReviews(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListReviewsParams
+
+	// ------------- Optional query parameter "state" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "state", c.Request.URL.Query(), &params.State, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter state: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", c.Request.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter limit: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", c.Request.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter cursor: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ListReviews(c, params)
+}
+
+// StartReview operation middleware
+func (siw *ServerInterfaceWrapper) StartReview(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params StartReviewParams
+
+	headers := c.Request.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Idempotency-Key, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Idempotency-Key: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	// ------------- Optional header parameter "Prefer" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {
+		var Prefer Prefer
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Prefer, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Prefer", valueList[0], &Prefer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Prefer: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.Prefer = Prefer
+
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.StartReview(c, params)
+}
+
+// GetReview operation middleware
+func (siw *ServerInterfaceWrapper) GetReview(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetReviewParams
+
+	headers := c.Request.Header
+
+	// ------------- Optional header parameter "Prefer" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {
+		var Prefer Prefer
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Prefer, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Prefer", valueList[0], &Prefer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Prefer: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.Prefer = Prefer
+
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.GetReview(c, id, params)
+}
+
+// CancelReview operation middleware
+func (siw *ServerInterfaceWrapper) CancelReview(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.CancelReview(c, id)
+}
+
+// CloseReview operation middleware
+func (siw *ServerInterfaceWrapper) CloseReview(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.CloseReview(c, id)
+}
+
+// Decide operation middleware
+func (siw *ServerInterfaceWrapper) Decide(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params DecideParams
+
+	headers := c.Request.Header
+
+	// ------------- Optional header parameter "Prefer" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {
+		var Prefer Prefer
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Prefer, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Prefer", valueList[0], &Prefer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Prefer: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.Prefer = Prefer
+
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.Decide(c, id, params)
+}
+
+// ListReviewItems operation middleware
+func (siw *ServerInterfaceWrapper) ListReviewItems(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListReviewItemsParams
+
+	// ------------- Optional query parameter "severity" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "severity", c.Request.URL.Query(), &params.Severity, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter severity: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "state" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "state", c.Request.URL.Query(), &params.State, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter state: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "finding" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "finding", c.Request.URL.Query(), &params.Finding, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter finding: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", c.Request.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter limit: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", c.Request.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter cursor: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ListReviewItems(c, id, params)
+}
+
+// RepeatReview operation middleware
+func (siw *ServerInterfaceWrapper) RepeatReview(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.RepeatReview(c, id)
+}
+
+// GetStatus operation middleware
+func (siw *ServerInterfaceWrapper) GetStatus(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.GetStatus(c)
+}
+
 // CheckWABA operation middleware
 func (siw *ServerInterfaceWrapper) CheckWABA(c *gin.Context) {
 
@@ -3681,6 +4549,7 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	router.POST(options.BaseURL+"/v1/connections", wrapper.AddConnection)
 	router.GET(options.BaseURL+"/v1/connections/:name", wrapper.GetConnection)
 	router.POST(options.BaseURL+"/v1/connections/:name/check", wrapper.CheckConnection)
+	router.POST(options.BaseURL+"/v1/connections/:name/discover", wrapper.Discover)
 	router.PUT(options.BaseURL+"/v1/connections/:name/token", wrapper.ReplaceConnectionToken)
 	router.GET(options.BaseURL+"/v1/handovers", wrapper.ListHandovers)
 	router.POST(options.BaseURL+"/v1/handovers", wrapper.ProposeHandover)
@@ -3689,6 +4558,7 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	router.POST(options.BaseURL+"/v1/handovers/:id/cancel", wrapper.CancelHandover)
 	router.POST(options.BaseURL+"/v1/handovers/:id/decline", wrapper.DeclineHandover)
 	router.POST(options.BaseURL+"/v1/handovers/:id/retry", wrapper.RetryHandover)
+	router.POST(options.BaseURL+"/v1/imports", wrapper.ImportRows)
 	router.GET(options.BaseURL+"/v1/numbers", wrapper.ListNumbers)
 	router.POST(options.BaseURL+"/v1/numbers", wrapper.EnrolNumber)
 	router.GET(options.BaseURL+"/v1/numbers/:ref", wrapper.GetNumber)
@@ -3703,6 +4573,7 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	router.POST(options.BaseURL+"/v1/numbers/:ref/reclaim", wrapper.ReclaimNumber)
 	router.POST(options.BaseURL+"/v1/numbers/:ref/register", wrapper.RegisterNumber)
 	router.POST(options.BaseURL+"/v1/numbers/:ref/release", wrapper.ReleaseNumber)
+	router.POST(options.BaseURL+"/v1/numbers/:ref/restore-access", wrapper.RestoreAccess)
 	router.POST(options.BaseURL+"/v1/numbers/:ref/reveal", wrapper.RevealPIN)
 	router.POST(options.BaseURL+"/v1/numbers/:ref/rotate", wrapper.RotatePIN)
 	router.GET(options.BaseURL+"/v1/numbers/:ref/sending", wrapper.GetSending)
@@ -3716,6 +4587,15 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	router.GET(options.BaseURL+"/v1/people/:handle/offboard", wrapper.GetOffboarding)
 	router.POST(options.BaseURL+"/v1/people/:handle/offboard", wrapper.Offboard)
 	router.POST(options.BaseURL+"/v1/people/:handle/reinstate", wrapper.Reinstate)
+	router.GET(options.BaseURL+"/v1/reviews", wrapper.ListReviews)
+	router.POST(options.BaseURL+"/v1/reviews", wrapper.StartReview)
+	router.GET(options.BaseURL+"/v1/reviews/:id", wrapper.GetReview)
+	router.POST(options.BaseURL+"/v1/reviews/:id/cancel", wrapper.CancelReview)
+	router.POST(options.BaseURL+"/v1/reviews/:id/close", wrapper.CloseReview)
+	router.POST(options.BaseURL+"/v1/reviews/:id/decisions", wrapper.Decide)
+	router.GET(options.BaseURL+"/v1/reviews/:id/items", wrapper.ListReviewItems)
+	router.PUT(options.BaseURL+"/v1/reviews/:id/recurrence", wrapper.RepeatReview)
+	router.GET(options.BaseURL+"/v1/status", wrapper.GetStatus)
 	router.GET(options.BaseURL+"/v1/wabas/:id/check", wrapper.CheckWABA)
 	router.GET(options.BaseURL+"/v1/whoami", wrapper.Whoami)
 }
@@ -4340,6 +5220,46 @@ func (response CheckConnectiondefaultApplicationProblemPlusJSONResponse) VisitCh
 	return err
 }
 
+type DiscoverRequestObject struct {
+	Name ConnectionName `json:"name"`
+	Body *DiscoverJSONRequestBody
+}
+
+type DiscoverResponseObject interface {
+	VisitDiscoverResponse(w http.ResponseWriter) error
+}
+
+type Discover200JSONResponse Discovery
+
+func (response Discover200JSONResponse) VisitDiscoverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DiscoverdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DiscoverdefaultApplicationProblemPlusJSONResponse) VisitDiscoverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ReplaceConnectionTokenRequestObject struct {
 	Name ConnectionName `json:"name"`
 	Body *ReplaceConnectionTokenJSONRequestBody
@@ -4650,6 +5570,45 @@ type RetryHandoverdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response RetryHandoverdefaultApplicationProblemPlusJSONResponse) VisitRetryHandoverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ImportRowsRequestObject struct {
+	Body *ImportRowsJSONRequestBody
+}
+
+type ImportRowsResponseObject interface {
+	VisitImportRowsResponse(w http.ResponseWriter) error
+}
+
+type ImportRows200JSONResponse ImportResults
+
+func (response ImportRows200JSONResponse) VisitImportRowsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ImportRowsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ImportRowsdefaultApplicationProblemPlusJSONResponse) VisitImportRowsResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -5251,6 +6210,46 @@ func (response ReleaseNumberdefaultApplicationProblemPlusJSONResponse) VisitRele
 	return err
 }
 
+type RestoreAccessRequestObject struct {
+	Ref  Ref `json:"ref"`
+	Body *RestoreAccessJSONRequestBody
+}
+
+type RestoreAccessResponseObject interface {
+	VisitRestoreAccessResponse(w http.ResponseWriter) error
+}
+
+type RestoreAccess200JSONResponse Number
+
+func (response RestoreAccess200JSONResponse) VisitRestoreAccessResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RestoreAccessdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RestoreAccessdefaultApplicationProblemPlusJSONResponse) VisitRestoreAccessResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type RevealPINRequestObject struct {
 	Ref  Ref `json:"ref"`
 	Body *RevealPINJSONRequestBody
@@ -5798,6 +6797,364 @@ func (response ReinstatedefaultApplicationProblemPlusJSONResponse) VisitReinstat
 	return err
 }
 
+type ListReviewsRequestObject struct {
+	Params ListReviewsParams
+}
+
+type ListReviewsResponseObject interface {
+	VisitListReviewsResponse(w http.ResponseWriter) error
+}
+
+type ListReviews200JSONResponse ReviewPage
+
+func (response ListReviews200JSONResponse) VisitListReviewsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListReviewsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListReviewsdefaultApplicationProblemPlusJSONResponse) VisitListReviewsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type StartReviewRequestObject struct {
+	Params StartReviewParams
+	Body   *StartReviewJSONRequestBody
+}
+
+type StartReviewResponseObject interface {
+	VisitStartReviewResponse(w http.ResponseWriter) error
+}
+
+type StartReview201JSONResponse Review
+
+func (response StartReview201JSONResponse) VisitStartReviewResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type StartReviewdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response StartReviewdefaultApplicationProblemPlusJSONResponse) VisitStartReviewResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetReviewRequestObject struct {
+	ID     ID `json:"id"`
+	Params GetReviewParams
+}
+
+type GetReviewResponseObject interface {
+	VisitGetReviewResponse(w http.ResponseWriter) error
+}
+
+type GetReview200JSONResponse Review
+
+func (response GetReview200JSONResponse) VisitGetReviewResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetReviewdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetReviewdefaultApplicationProblemPlusJSONResponse) VisitGetReviewResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CancelReviewRequestObject struct {
+	ID   ID `json:"id"`
+	Body *CancelReviewJSONRequestBody
+}
+
+type CancelReviewResponseObject interface {
+	VisitCancelReviewResponse(w http.ResponseWriter) error
+}
+
+type CancelReview200JSONResponse Review
+
+func (response CancelReview200JSONResponse) VisitCancelReviewResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CancelReviewdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response CancelReviewdefaultApplicationProblemPlusJSONResponse) VisitCancelReviewResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CloseReviewRequestObject struct {
+	ID   ID `json:"id"`
+	Body *CloseReviewJSONRequestBody
+}
+
+type CloseReviewResponseObject interface {
+	VisitCloseReviewResponse(w http.ResponseWriter) error
+}
+
+type CloseReview200JSONResponse Review
+
+func (response CloseReview200JSONResponse) VisitCloseReviewResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CloseReviewdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response CloseReviewdefaultApplicationProblemPlusJSONResponse) VisitCloseReviewResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DecideRequestObject struct {
+	ID     ID `json:"id"`
+	Params DecideParams
+	Body   *DecideJSONRequestBody
+}
+
+type DecideResponseObject interface {
+	VisitDecideResponse(w http.ResponseWriter) error
+}
+
+type Decide200JSONResponse Review
+
+func (response Decide200JSONResponse) VisitDecideResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DecidedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DecidedefaultApplicationProblemPlusJSONResponse) VisitDecideResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListReviewItemsRequestObject struct {
+	ID     ID `json:"id"`
+	Params ListReviewItemsParams
+}
+
+type ListReviewItemsResponseObject interface {
+	VisitListReviewItemsResponse(w http.ResponseWriter) error
+}
+
+type ListReviewItems200JSONResponse ReviewItemPage
+
+func (response ListReviewItems200JSONResponse) VisitListReviewItemsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListReviewItemsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListReviewItemsdefaultApplicationProblemPlusJSONResponse) VisitListReviewItemsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RepeatReviewRequestObject struct {
+	ID   ID `json:"id"`
+	Body *RepeatReviewJSONRequestBody
+}
+
+type RepeatReviewResponseObject interface {
+	VisitRepeatReviewResponse(w http.ResponseWriter) error
+}
+
+type RepeatReview200JSONResponse Review
+
+func (response RepeatReview200JSONResponse) VisitRepeatReviewResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RepeatReviewdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RepeatReviewdefaultApplicationProblemPlusJSONResponse) VisitRepeatReviewResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetStatusRequestObject struct {
+}
+
+type GetStatusResponseObject interface {
+	VisitGetStatusResponse(w http.ResponseWriter) error
+}
+
+type GetStatus200JSONResponse Status
+
+func (response GetStatus200JSONResponse) VisitGetStatusResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetStatusdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetStatusdefaultApplicationProblemPlusJSONResponse) VisitGetStatusResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type CheckWABARequestObject struct {
 	ID     ID `json:"id"`
 	Params CheckWABAParams
@@ -5923,6 +7280,9 @@ type StrictServerInterface interface {
 	// CheckConnection Ask Meta for the token's validity, scopes and expiry
 	// (POST /v1/connections/{name}/check)
 	CheckConnection(ctx context.Context, request CheckConnectionRequestObject) (CheckConnectionResponseObject, error)
+	// Discover Compare what a connection sees at Meta with custody, and with `owner` enrol the rest
+	// (POST /v1/connections/{name}/discover)
+	Discover(ctx context.Context, request DiscoverRequestObject) (DiscoverResponseObject, error)
 	// ReplaceConnectionToken Replace a connection's token
 	// (PUT /v1/connections/{name}/token)
 	ReplaceConnectionToken(ctx context.Context, request ReplaceConnectionTokenRequestObject) (ReplaceConnectionTokenResponseObject, error)
@@ -5947,6 +7307,9 @@ type StrictServerInterface interface {
 	// RetryHandover Try the numbers that failed again
 	// (POST /v1/handovers/{id}/retry)
 	RetryHandover(ctx context.Context, request RetryHandoverRequestObject) (RetryHandoverResponseObject, error)
+	// ImportRows Take rows of a file into custody, each by itself
+	// (POST /v1/imports)
+	ImportRows(ctx context.Context, request ImportRowsRequestObject) (ImportRowsResponseObject, error)
 	// ListNumbers List the numbers that the caller may see, oldest first
 	// (GET /v1/numbers)
 	ListNumbers(ctx context.Context, request ListNumbersRequestObject) (ListNumbersResponseObject, error)
@@ -5989,6 +7352,9 @@ type StrictServerInterface interface {
 	// ReleaseNumber Record that a number has left for another provider
 	// (POST /v1/numbers/{ref}/release)
 	ReleaseNumber(ctx context.Context, request ReleaseNumberRequestObject) (ReleaseNumberResponseObject, error)
+	// RestoreAccess Undo a revocation that a review made
+	// (POST /v1/numbers/{ref}/restore-access)
+	RestoreAccess(ctx context.Context, request RestoreAccessRequestObject) (RestoreAccessResponseObject, error)
 	// RevealPIN Show the PIN and every candidate
 	// (POST /v1/numbers/{ref}/reveal)
 	RevealPIN(ctx context.Context, request RevealPINRequestObject) (RevealPINResponseObject, error)
@@ -6028,6 +7394,33 @@ type StrictServerInterface interface {
 	// Reinstate Admit an offboarded person again; their numbers stay with the successor
 	// (POST /v1/people/{handle}/reinstate)
 	Reinstate(ctx context.Context, request ReinstateRequestObject) (ReinstateResponseObject, error)
+	// ListReviews List reviews, newest first
+	// (GET /v1/reviews)
+	ListReviews(ctx context.Context, request ListReviewsRequestObject) (ListReviewsResponseObject, error)
+	// StartReview Freeze a scope, and check it against Meta
+	// (POST /v1/reviews)
+	StartReview(ctx context.Context, request StartReviewRequestObject) (StartReviewResponseObject, error)
+	// GetReview Show a review
+	// (GET /v1/reviews/{id})
+	GetReview(ctx context.Context, request GetReviewRequestObject) (GetReviewResponseObject, error)
+	// CancelReview Abandon a review, and end its series
+	// (POST /v1/reviews/{id}/cancel)
+	CancelReview(ctx context.Context, request CancelReviewRequestObject) (CancelReviewResponseObject, error)
+	// CloseReview Close a review in which every item is decided and done
+	// (POST /v1/reviews/{id}/close)
+	CloseReview(ctx context.Context, request CloseReviewRequestObject) (CloseReviewResponseObject, error)
+	// Decide Decide items, all or none, and begin to carry the decisions out
+	// (POST /v1/reviews/{id}/decisions)
+	Decide(ctx context.Context, request DecideRequestObject) (DecideResponseObject, error)
+	// ListReviewItems List a review's items
+	// (GET /v1/reviews/{id}/items)
+	ListReviewItems(ctx context.Context, request ListReviewItemsRequestObject) (ListReviewItemsResponseObject, error)
+	// RepeatReview Set when the next review of the series begins
+	// (PUT /v1/reviews/{id}/recurrence)
+	RepeatReview(ctx context.Context, request RepeatReviewRequestObject) (RepeatReviewResponseObject, error)
+	// GetStatus Show the fleet at a glance, from the database alone
+	// (GET /v1/status)
+	GetStatus(ctx context.Context, request GetStatusRequestObject) (GetStatusResponseObject, error)
 	// CheckWABA Check those of an account's numbers that are in custody
 	// (GET /v1/wabas/{id}/check)
 	CheckWABA(ctx context.Context, request CheckWABARequestObject) (CheckWABAResponseObject, error)
@@ -6581,6 +7974,50 @@ func (sh *strictHandler) CheckConnection(ctx *gin.Context, name ConnectionName) 
 	}
 }
 
+// Discover operation middleware
+func (sh *strictHandler) Discover(ctx *gin.Context, name ConnectionName) {
+	var request DiscoverRequestObject
+
+	request.Name = name
+
+	var body DiscoverJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.Discover(ctx, request.(DiscoverRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "Discover")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(DiscoverResponseObject); ok {
+		if err := validResponse.VisitDiscoverResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ReplaceConnectionToken operation middleware
 func (sh *strictHandler) ReplaceConnectionToken(ctx *gin.Context, name ConnectionName) {
 	var request ReplaceConnectionTokenRequestObject
@@ -6905,6 +8342,48 @@ func (sh *strictHandler) RetryHandover(ctx *gin.Context, id ID, params RetryHand
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(RetryHandoverResponseObject); ok {
 		if err := validResponse.VisitRetryHandoverResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ImportRows operation middleware
+func (sh *strictHandler) ImportRows(ctx *gin.Context) {
+	var request ImportRowsRequestObject
+
+	var body ImportRowsJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ImportRows(ctx, request.(ImportRowsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ImportRows")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ImportRowsResponseObject); ok {
+		if err := validResponse.VisitImportRowsResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {
@@ -7479,6 +8958,50 @@ func (sh *strictHandler) ReleaseNumber(ctx *gin.Context, ref Ref) {
 	}
 }
 
+// RestoreAccess operation middleware
+func (sh *strictHandler) RestoreAccess(ctx *gin.Context, ref Ref) {
+	var request RestoreAccessRequestObject
+
+	request.Ref = ref
+
+	var body RestoreAccessJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.RestoreAccess(ctx, request.(RestoreAccessRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RestoreAccess")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(RestoreAccessResponseObject); ok {
+		if err := validResponse.VisitRestoreAccessResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // RevealPIN operation middleware
 func (sh *strictHandler) RevealPIN(ctx *gin.Context, ref Ref) {
 	var request RevealPINRequestObject
@@ -7927,6 +9450,334 @@ func (sh *strictHandler) Reinstate(ctx *gin.Context, handle PersonHandle) {
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(ReinstateResponseObject); ok {
 		if err := validResponse.VisitReinstateResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListReviews operation middleware
+func (sh *strictHandler) ListReviews(ctx *gin.Context, params ListReviewsParams) {
+	var request ListReviewsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ListReviews(ctx, request.(ListReviewsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListReviews")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ListReviewsResponseObject); ok {
+		if err := validResponse.VisitListReviewsResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// StartReview operation middleware
+func (sh *strictHandler) StartReview(ctx *gin.Context, params StartReviewParams) {
+	var request StartReviewRequestObject
+
+	request.Params = params
+
+	var body StartReviewJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.StartReview(ctx, request.(StartReviewRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "StartReview")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(StartReviewResponseObject); ok {
+		if err := validResponse.VisitStartReviewResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetReview operation middleware
+func (sh *strictHandler) GetReview(ctx *gin.Context, id ID, params GetReviewParams) {
+	var request GetReviewRequestObject
+
+	request.ID = id
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.GetReview(ctx, request.(GetReviewRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetReview")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(GetReviewResponseObject); ok {
+		if err := validResponse.VisitGetReviewResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CancelReview operation middleware
+func (sh *strictHandler) CancelReview(ctx *gin.Context, id ID) {
+	var request CancelReviewRequestObject
+
+	request.ID = id
+
+	var body CancelReviewJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.CancelReview(ctx, request.(CancelReviewRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CancelReview")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(CancelReviewResponseObject); ok {
+		if err := validResponse.VisitCancelReviewResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CloseReview operation middleware
+func (sh *strictHandler) CloseReview(ctx *gin.Context, id ID) {
+	var request CloseReviewRequestObject
+
+	request.ID = id
+
+	var body CloseReviewJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		if !errors.Is(err, io.EOF) {
+			sh.options.RequestErrorHandlerFunc(ctx, err)
+			return
+		}
+	} else {
+		request.Body = &body
+	}
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.CloseReview(ctx, request.(CloseReviewRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CloseReview")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(CloseReviewResponseObject); ok {
+		if err := validResponse.VisitCloseReviewResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// Decide operation middleware
+func (sh *strictHandler) Decide(ctx *gin.Context, id ID, params DecideParams) {
+	var request DecideRequestObject
+
+	request.ID = id
+	request.Params = params
+
+	var body DecideJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.Decide(ctx, request.(DecideRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "Decide")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(DecideResponseObject); ok {
+		if err := validResponse.VisitDecideResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListReviewItems operation middleware
+func (sh *strictHandler) ListReviewItems(ctx *gin.Context, id ID, params ListReviewItemsParams) {
+	var request ListReviewItemsRequestObject
+
+	request.ID = id
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ListReviewItems(ctx, request.(ListReviewItemsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListReviewItems")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ListReviewItemsResponseObject); ok {
+		if err := validResponse.VisitListReviewItemsResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RepeatReview operation middleware
+func (sh *strictHandler) RepeatReview(ctx *gin.Context, id ID) {
+	var request RepeatReviewRequestObject
+
+	request.ID = id
+
+	var body RepeatReviewJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.RepeatReview(ctx, request.(RepeatReviewRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RepeatReview")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(RepeatReviewResponseObject); ok {
+		if err := validResponse.VisitRepeatReviewResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetStatus operation middleware
+func (sh *strictHandler) GetStatus(ctx *gin.Context) {
+	var request GetStatusRequestObject
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.GetStatus(ctx, request.(GetStatusRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetStatus")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(GetStatusResponseObject); ok {
+		if err := validResponse.VisitGetStatusResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {

@@ -576,6 +576,125 @@ paths:
         "200": {description: The batch, content: {application/json: {schema: {$ref: "#/components/schemas/Batch"}}}}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/status:
+    get:
+      operationId: getStatus
+      summary: Show the fleet at a glance, from the database alone
+      responses:
+        "200": {description: The status, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/imports:
+    post:
+      operationId: importRows
+      summary: Take rows of a file into custody, each by itself
+      description: It never replaces a PIN or an owner, so it is safe to repeat.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ImportRequest"}}}}
+      responses:
+        "200": {description: A result for each row, content: {application/json: {schema: {$ref: "#/components/schemas/ImportResults"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/connections/{name}/discover:
+    parameters: [{$ref: "#/components/parameters/ConnectionName"}]
+    post:
+      operationId: discover
+      summary: Compare what a connection sees at Meta with custody, and with `owner` enrol the rest
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DiscoverRequest"}}}}
+      responses:
+        "200": {description: The discovery, content: {application/json: {schema: {$ref: "#/components/schemas/Discovery"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/numbers/{ref}/restore-access:
+    parameters: [{$ref: "#/components/parameters/Ref"}]
+    post:
+      operationId: restoreAccess
+      summary: Undo a revocation that a review made
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RestoreAccessRequest"}}}}
+      responses:
+        "200": {description: The number, content: {application/json: {schema: {$ref: "#/components/schemas/Number"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/reviews:
+    post:
+      operationId: startReview
+      summary: Freeze a scope, and check it against Meta
+      parameters:
+        - {$ref: "#/components/parameters/IdempotencyKey"}
+        - {$ref: "#/components/parameters/Prefer"}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ReviewRequest"}}}}
+      responses:
+        "201": {description: The review, content: {application/json: {schema: {$ref: "#/components/schemas/Review"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listReviews
+      summary: List reviews, newest first
+      parameters:
+        - {name: state, in: query, schema: {$ref: "#/components/schemas/ReviewState"}}
+        - {$ref: "#/components/parameters/Limit"}
+        - {$ref: "#/components/parameters/Cursor"}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/ReviewPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/reviews/{id}:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      operationId: getReview
+      summary: Show a review
+      description: "`Prefer: wait` waits while it is checking, or its decisions are being carried out."
+      parameters:
+        - {$ref: "#/components/parameters/Prefer"}
+      responses:
+        "200": {description: The review, content: {application/json: {schema: {$ref: "#/components/schemas/Review"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/reviews/{id}/items:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      operationId: listReviewItems
+      summary: List a review's items
+      parameters:
+        - {name: severity, in: query, schema: {$ref: "#/components/schemas/ReviewSeverity"}}
+        - {name: state, in: query, schema: {$ref: "#/components/schemas/DecisionState"}}
+        - {name: finding, in: query, schema: {type: string}}
+        - {$ref: "#/components/parameters/Limit"}
+        - {$ref: "#/components/parameters/Cursor"}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/ReviewItemPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/reviews/{id}/decisions:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: decide
+      summary: Decide items, all or none, and begin to carry the decisions out
+      parameters:
+        - {$ref: "#/components/parameters/Prefer"}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DecisionRequest"}}}}
+      responses:
+        "200": {description: The review, content: {application/json: {schema: {$ref: "#/components/schemas/Review"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/reviews/{id}/close:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: closeReview
+      summary: Close a review in which every item is decided and done
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NoteRequest"}}}}
+      responses:
+        "200": {description: The review, content: {application/json: {schema: {$ref: "#/components/schemas/Review"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/reviews/{id}/cancel:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: cancelReview
+      summary: Abandon a review, and end its series
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ReasonRequest"}}}}
+      responses:
+        "200": {description: The review, content: {application/json: {schema: {$ref: "#/components/schemas/Review"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/reviews/{id}/recurrence:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    put:
+      operationId: repeatReview
+      summary: Set when the next review of the series begins
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Recurrence"}}}}
+      responses:
+        "200": {description: The review, content: {application/json: {schema: {$ref: "#/components/schemas/Review"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, bearerFormat: JWT}
@@ -753,6 +872,7 @@ components:
         budget: {$ref: "#/components/schemas/Budget"}
         rules: {$ref: "#/components/schemas/Rules"}
         rotate_at: {type: string, format: date-time, description: When Pinward will rotate it unasked}
+        revoked: {type: array, items: {type: string}, description: Those whose access a review has taken away}
         released_to: {type: string}
         released_at: {type: string, format: date-time}
         disclosed: {type: boolean, description: The one reveal after its release has been made}
@@ -774,7 +894,7 @@ components:
       properties:
         version: {type: string}
         role: {type: string, enum: [current, candidate, earlier]}
-        source: {type: string, enum: [recorded, generated]}
+        source: {type: string, enum: [recorded, generated, imported]}
         created_by: {type: string}
         created_at: {type: string, format: date-time}
         refused: {type: boolean, description: Meta called these digits wrong}
@@ -1232,3 +1352,252 @@ components:
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/Approval"}}
         next_cursor: {$ref: "#/components/schemas/NextCursor"}
+
+    Status:
+      type: object
+      required: [numbers, pin_states, attention]
+      properties:
+        numbers: {type: integer, description: "Released ones are left out"}
+        pin_states: {type: array, items: {$ref: "#/components/schemas/StateCount"}}
+        attention: {type: array, items: {$ref: "#/components/schemas/Concern"}, description: "Empty when all is well"}
+    StateCount:
+      type: object
+      required: [pin_state, count]
+      properties:
+        pin_state: {$ref: "#/components/schemas/PINState"}
+        count: {type: integer}
+    Concern:
+      type: object
+      required: [code, count, detail, remedy]
+      properties:
+        code: {type: string}
+        count: {type: integer}
+        detail: {type: string, description: "Follows the count"}
+        remedy: {type: string}
+    ImportRequest:
+      type: object
+      additionalProperties: false
+      required: [rows]
+      properties:
+        rows: {type: array, minItems: 1, maxItems: 1000, items: {$ref: "#/components/schemas/ImportRow"}}
+        dry_run: {type: boolean}
+    ImportRow:
+      type: object
+      description: A bad value refuses its row alone. Of a number in custody, only the PIN is taken, and only if it has none.
+      additionalProperties: false
+      properties:
+        line: {type: integer, description: "Comes back with the result"}
+        phone_number_id: {type: string, maxLength: 1000}
+        display_phone_number: {type: string, maxLength: 1000}
+        pin: {type: string, maxLength: 1000}
+        owner: {type: string, maxLength: 1000}
+        waba_id: {type: string, maxLength: 1000}
+        connection: {type: string, maxLength: 1000}
+        team: {type: string, maxLength: 1000}
+        code_contact: {type: string, maxLength: 1000}
+    ImportResults:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/ImportResult"}}
+    ImportResult:
+      type: object
+      required: [line, outcome]
+      properties:
+        line: {type: integer}
+        outcome: {type: string, enum: [enrolled, pin_added, unchanged, conflict, refused]}
+        number: {type: string}
+        phone_number_id: {type: string}
+        display_phone_number: {type: string}
+        owner: {type: string}
+        note: {type: string}
+        problem: {$ref: "#/components/schemas/Problem"}
+    DiscoverRequest:
+      type: object
+      description: With no ids, every business that the token can see is walked.
+      additionalProperties: false
+      properties:
+        business_ids: {type: array, maxItems: 1000, items: {type: string}}
+        waba_ids: {type: array, maxItems: 1000, items: {type: string}}
+        owner: {$ref: "#/components/schemas/Handle"}
+        team: {type: string}
+    Discovery:
+      type: object
+      required: [connection, accounts, items, problems]
+      properties:
+        connection: {type: string}
+        accounts: {type: integer, description: "Those that were read to their last page"}
+        items: {type: array, items: {$ref: "#/components/schemas/Discovered"}}
+        problems: {type: array, items: {$ref: "#/components/schemas/Problem"}, description: "What could not be read"}
+    Discovered:
+      type: object
+      required: [outcome, phone_number_id, serving]
+      properties:
+        outcome: {type: string, enum: [new, enrolled, linked, in_custody, unlisted, refused], description: "`linked` was in custody by phone number alone; `unlisted` is in custody, and Meta no longer lists it"}
+        number: {type: string}
+        phone_number_id: {type: string}
+        waba_id: {type: string}
+        display_phone_number: {type: string}
+        verified_name: {type: string}
+        serving: {$ref: "#/components/schemas/Serving"}
+        pin_state: {$ref: "#/components/schemas/PINState"}
+        manual_step: {type: string, description: "Set when rotating cannot bring the PIN into custody"}
+        problem: {$ref: "#/components/schemas/Problem"}
+    RestoreAccessRequest:
+      type: object
+      additionalProperties: false
+      required: [handle, reason]
+      properties:
+        handle: {$ref: "#/components/schemas/Handle"}
+        reason: {$ref: "#/components/schemas/Reason"}
+
+    ReviewState: {type: string, enum: [checking, open, closed, cancelled]}
+    ReviewSeverity: {type: string, enum: [high, medium, low, none]}
+    DecisionState: {type: string, enum: [undecided, running, stuck, done]}
+    Choice: {type: string, enum: [keep, accept, rotate, reassign, revoke]}
+    ReviewRequest:
+      type: object
+      description: With no `team`, `owner` or `waba_id`, the scope is every number.
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {type: string, minLength: 1, maxLength: 200}
+        team: {type: string}
+        owner: {type: string}
+        waba_id: {type: string}
+        method: {type: string, enum: [probe, inspect], description: "`probe` when absent"}
+        max_pin_age_days: {type: integer, minimum: 1, maximum: 3650, description: 365 when absent}
+        due_in_days: {type: integer, minimum: 1, maximum: 3650, description: 14 when absent}
+        every_days: {type: integer, minimum: 1, maximum: 3650, description: Repeats the review; the repeats only inspect}
+    Recurrence:
+      type: object
+      additionalProperties: false
+      required: [every_days]
+      properties:
+        every_days: {type: integer, minimum: 0, maximum: 3650, description: 0 ends the series}
+    ReviewScope:
+      type: object
+      properties:
+        team: {type: string}
+        owner: {type: string}
+        waba_id: {type: string}
+    Review:
+      type: object
+      required: [id, name, state, scope, method, max_pin_age_days, tally, limits, requested_by, created_at, due_at, overdue]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        state: {$ref: "#/components/schemas/ReviewState"}
+        scope: {$ref: "#/components/schemas/ReviewScope"}
+        method: {$ref: "#/components/schemas/Method"}
+        max_pin_age_days: {type: integer}
+        every_days: {type: integer}
+        next_at: {type: string, format: date-time}
+        tally: {$ref: "#/components/schemas/Tally"}
+        limits: {type: array, items: {type: string}, description: "What Pinward could not see"}
+        requested_by: {type: string}
+        created_at: {type: string, format: date-time}
+        due_at: {type: string, format: date-time}
+        overdue: {type: boolean}
+        closed_by: {type: string}
+        closed_at: {type: string, format: date-time}
+    ReviewPage:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Review"}}
+        next_cursor: {$ref: "#/components/schemas/NextCursor"}
+    Tally:
+      type: object
+      description: Items by their worst finding, and by how far their decisions have come
+      required: [total, checked, high, medium, low, clean, undecided, running, stuck, done]
+      properties:
+        total: {type: integer}
+        checked: {type: integer}
+        high: {type: integer}
+        medium: {type: integer}
+        low: {type: integer}
+        clean: {type: integer}
+        undecided: {type: integer}
+        running: {type: integer}
+        stuck: {type: integer}
+        done: {type: integer}
+    ReviewItem:
+      type: object
+      description: A number as the review found it, and what was decided
+      required: [id, number, pin_age_days, may_reveal, known_by, known_outside, reveals, findings, state]
+      properties:
+        id: {type: string, description: "The number's id, or `meta:` and Meta's id for a number that is not in custody"}
+        number: {type: string, description: "Empty for a number that is not in custody"}
+        phone_number_id: {type: string}
+        waba_id: {type: string}
+        connection: {type: string}
+        display_phone_number: {type: string}
+        verified_name: {type: string}
+        owner: {type: string}
+        team: {type: string}
+        serving: {$ref: "#/components/schemas/Serving"}
+        method: {$ref: "#/components/schemas/Method"}
+        skipped: {type: string, description: "Why it was not probed"}
+        verdict: {$ref: "#/components/schemas/Verdict"}
+        pin_evidence: {type: string}
+        pin_age_days: {type: integer}
+        may_reveal: {type: array, items: {type: string}, description: "Without breaking the glass"}
+        known_by: {$ref: "#/components/schemas/Names"}
+        known_outside: {type: boolean}
+        reveals: {type: array, items: {$ref: "#/components/schemas/Use"}, description: "Reveals and other uses of break-glass since the number's last closed review"}
+        severity: {$ref: "#/components/schemas/ReviewSeverity"}
+        findings: {type: array, items: {$ref: "#/components/schemas/ReviewFinding"}}
+        audit_entries: {$ref: "#/components/schemas/Seqs"}
+        decision: {$ref: "#/components/schemas/Decision"}
+        state: {$ref: "#/components/schemas/DecisionState"}
+        problem: {$ref: "#/components/schemas/Problem"}
+    ReviewItemPage:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/ReviewItem"}}
+        next_cursor: {$ref: "#/components/schemas/NextCursor"}
+    Use:
+      type: object
+      required: [seq, time, actor, action, reason]
+      properties:
+        seq: {type: integer, format: int64}
+        time: {type: string, format: date-time}
+        actor: {type: string}
+        action: {type: string}
+        reason: {type: string}
+        break_glass: {type: boolean}
+    ReviewFinding:
+      type: object
+      required: [code, severity, detail]
+      properties:
+        code: {type: string}
+        severity: {$ref: "#/components/schemas/ReviewSeverity"}
+        detail: {type: string}
+    Decision:
+      type: object
+      required: [choice, decided_by, decided_at, audit_entries]
+      properties:
+        choice: {$ref: "#/components/schemas/Choice"}
+        to: {type: string}
+        people: {$ref: "#/components/schemas/Names"}
+        reason: {type: string}
+        break_glass: {type: boolean}
+        decided_by: {type: string}
+        decided_at: {type: string, format: date-time}
+        audit_entries: {$ref: "#/components/schemas/Seqs"}
+    DecisionRequest:
+      type: object
+      description: "Give `items` (their ids, or references to numbers), or select with `clean` and `only`, which pass over decided items and the caller's own. `keep` is for an item without findings, `accept` needs a `reason`, `reassign` needs `to`, and `revoke` needs `people`."
+      additionalProperties: false
+      required: [choice]
+      properties:
+        items: {$ref: "#/components/schemas/Refs"}
+        clean: {type: boolean, description: "Selects the items without findings"}
+        only: {type: array, maxItems: 100, items: {type: string}, description: "Selects the items that have findings, and none but these"}
+        choice: {$ref: "#/components/schemas/Choice"}
+        to: {$ref: "#/components/schemas/Handle"}
+        people: {type: array, maxItems: 100, items: {type: string}}
+        reason: {$ref: "#/components/schemas/Reason"}
+        break_glass: {type: boolean, description: "Needed for one's own number"}

@@ -39,3 +39,13 @@ actions:
   - {target: $.components.schemas.ReleaseRequest, update: {x-go-type: "custody.ReleaseRequest"}}
   - {target: $.components.schemas.Approval, update: {x-go-type: "custody.Approval"}}
   - {target: $.components.schemas.ApprovalPage, update: {x-go-type: "custody.Page[custody.Approval]"}}
+  - {target: $.components.schemas.Status, update: {x-go-type: "custody.Status"}}
+  - {target: $.components.schemas.ImportRequest, update: {x-go-type: "custody.ImportRequest"}}
+  - {target: $.components.schemas.ImportResult, update: {x-go-type: "custody.ImportResult"}}
+  - {target: $.components.schemas.DiscoverRequest, update: {x-go-type: "custody.DiscoverRequest"}}
+  - {target: $.components.schemas.Discovery, update: {x-go-type: "custody.Discovery"}}
+  - {target: $.components.schemas.ReviewRequest, update: {x-go-type: "custody.ReviewRequest"}}
+  - {target: $.components.schemas.Review, update: {x-go-type: "custody.Review"}}
+  - {target: $.components.schemas.ReviewPage, update: {x-go-type: "custody.Page[custody.Review]"}}
+  - {target: $.components.schemas.ReviewItemPage, update: {x-go-type: "custody.Page[custody.ReviewItem]"}}
+  - {target: $.components.schemas.DecisionRequest, update: {x-go-type: "custody.DecisionRequest"}}

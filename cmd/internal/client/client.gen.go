@@ -126,6 +126,33 @@ func (e CheckFindingSeverity) Valid() bool {
 	}
 }
 
+// Defines values for Choice.
+const (
+	ChoiceAccept   Choice = "accept"
+	ChoiceKeep     Choice = "keep"
+	ChoiceReassign Choice = "reassign"
+	ChoiceRevoke   Choice = "revoke"
+	ChoiceRotate   Choice = "rotate"
+)
+
+// Valid indicates whether the value is a known member of the Choice enum.
+func (e Choice) Valid() bool {
+	switch e {
+	case ChoiceAccept:
+		return true
+	case ChoiceKeep:
+		return true
+	case ChoiceReassign:
+		return true
+	case ChoiceRevoke:
+		return true
+	case ChoiceRotate:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for CodeRequestMethod.
 const (
 	CodeRequestMethodSms   CodeRequestMethod = "sms"
@@ -159,6 +186,60 @@ func (e ConnectionState) Valid() bool {
 	case ConnectionStateUnchecked:
 		return true
 	case ConnectionStateValid:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for DecisionState.
+const (
+	DecisionStateDone      DecisionState = "done"
+	DecisionStateRunning   DecisionState = "running"
+	DecisionStateStuck     DecisionState = "stuck"
+	DecisionStateUndecided DecisionState = "undecided"
+)
+
+// Valid indicates whether the value is a known member of the DecisionState enum.
+func (e DecisionState) Valid() bool {
+	switch e {
+	case DecisionStateDone:
+		return true
+	case DecisionStateRunning:
+		return true
+	case DecisionStateStuck:
+		return true
+	case DecisionStateUndecided:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for DiscoveredOutcome.
+const (
+	DiscoveredOutcomeEnrolled  DiscoveredOutcome = "enrolled"
+	DiscoveredOutcomeInCustody DiscoveredOutcome = "in_custody"
+	DiscoveredOutcomeLinked    DiscoveredOutcome = "linked"
+	DiscoveredOutcomeNew       DiscoveredOutcome = "new"
+	DiscoveredOutcomeRefused   DiscoveredOutcome = "refused"
+	DiscoveredOutcomeUnlisted  DiscoveredOutcome = "unlisted"
+)
+
+// Valid indicates whether the value is a known member of the DiscoveredOutcome enum.
+func (e DiscoveredOutcome) Valid() bool {
+	switch e {
+	case DiscoveredOutcomeEnrolled:
+		return true
+	case DiscoveredOutcomeInCustody:
+		return true
+	case DiscoveredOutcomeLinked:
+		return true
+	case DiscoveredOutcomeNew:
+		return true
+	case DiscoveredOutcomeRefused:
+		return true
+	case DiscoveredOutcomeUnlisted:
 		return true
 	default:
 		return false
@@ -201,6 +282,33 @@ func (e Gate) Valid() bool {
 	case GatePass:
 		return true
 	case GateUnknown:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ImportResultOutcome.
+const (
+	ImportResultOutcomeConflict  ImportResultOutcome = "conflict"
+	ImportResultOutcomeEnrolled  ImportResultOutcome = "enrolled"
+	ImportResultOutcomePINAdded  ImportResultOutcome = "pin_added"
+	ImportResultOutcomeRefused   ImportResultOutcome = "refused"
+	ImportResultOutcomeUnchanged ImportResultOutcome = "unchanged"
+)
+
+// Valid indicates whether the value is a known member of the ImportResultOutcome enum.
+func (e ImportResultOutcome) Valid() bool {
+	switch e {
+	case ImportResultOutcomeConflict:
+		return true
+	case ImportResultOutcomeEnrolled:
+		return true
+	case ImportResultOutcomePINAdded:
+		return true
+	case ImportResultOutcomeRefused:
+		return true
+	case ImportResultOutcomeUnchanged:
 		return true
 	default:
 		return false
@@ -447,6 +555,72 @@ func (e PINState) Valid() bool {
 	}
 }
 
+// Defines values for ReviewRequestMethod.
+const (
+	ReviewRequestMethodInspect ReviewRequestMethod = "inspect"
+	ReviewRequestMethodProbe   ReviewRequestMethod = "probe"
+)
+
+// Valid indicates whether the value is a known member of the ReviewRequestMethod enum.
+func (e ReviewRequestMethod) Valid() bool {
+	switch e {
+	case ReviewRequestMethodInspect:
+		return true
+	case ReviewRequestMethodProbe:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ReviewSeverity.
+const (
+	ReviewSeverityHigh   ReviewSeverity = "high"
+	ReviewSeverityLow    ReviewSeverity = "low"
+	ReviewSeverityMedium ReviewSeverity = "medium"
+	ReviewSeverityNone   ReviewSeverity = "none"
+)
+
+// Valid indicates whether the value is a known member of the ReviewSeverity enum.
+func (e ReviewSeverity) Valid() bool {
+	switch e {
+	case ReviewSeverityHigh:
+		return true
+	case ReviewSeverityLow:
+		return true
+	case ReviewSeverityMedium:
+		return true
+	case ReviewSeverityNone:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ReviewState.
+const (
+	ReviewStateCancelled ReviewState = "cancelled"
+	ReviewStateChecking  ReviewState = "checking"
+	ReviewStateClosed    ReviewState = "closed"
+	ReviewStateOpen      ReviewState = "open"
+)
+
+// Valid indicates whether the value is a known member of the ReviewState enum.
+func (e ReviewState) Valid() bool {
+	switch e {
+	case ReviewStateCancelled:
+		return true
+	case ReviewStateChecking:
+		return true
+	case ReviewStateClosed:
+		return true
+	case ReviewStateOpen:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for RunState.
 const (
 	RunStateCancelled  RunState = "cancelled"
@@ -600,6 +774,7 @@ func (e VersionRole) Valid() bool {
 // Defines values for VersionSource.
 const (
 	VersionSourceGenerated VersionSource = "generated"
+	VersionSourceImported  VersionSource = "imported"
 	VersionSourceRecorded  VersionSource = "recorded"
 )
 
@@ -607,6 +782,8 @@ const (
 func (e VersionSource) Valid() bool {
 	switch e {
 	case VersionSourceGenerated:
+		return true
+	case VersionSourceImported:
 		return true
 	case VersionSourceRecorded:
 		return true
@@ -854,6 +1031,9 @@ type CheckPage struct {
 	NextCursor NextCursor `json:"next_cursor"`
 }
 
+// Choice defines model for Choice.
+type Choice string
+
 // CodeEntry defines model for CodeEntry.
 type CodeEntry struct {
 	// AccessToken a secret of 1 to 4096 characters
@@ -880,6 +1060,16 @@ type CodeRequest struct {
 
 // CodeRequestMethod SMS when absent
 type CodeRequestMethod string
+
+// Concern defines model for Concern.
+type Concern struct {
+	Code  string `json:"code"`
+	Count int    `json:"count"`
+
+	// Detail Follows the count
+	Detail string `json:"detail"`
+	Remedy string `json:"remedy"`
+}
 
 // Connection defines model for Connection.
 type Connection struct {
@@ -924,6 +1114,43 @@ type ConnectionRequest struct {
 	VerifyToken Secret `json:"verify_token,omitempty,omitzero"`
 }
 
+// Decision defines model for Decision.
+type Decision struct {
+	// AuditEntries The audit entries that record it
+	AuditEntries Seqs      `json:"audit_entries"`
+	BreakGlass   bool      `json:"break_glass,omitempty,omitzero"`
+	Choice       Choice    `json:"choice"`
+	DecidedAt    time.Time `json:"decided_at"`
+	DecidedBy    string    `json:"decided_by"`
+	People       Names     `json:"people,omitempty,omitzero"`
+	Reason       string    `json:"reason,omitempty,omitzero"`
+	To           string    `json:"to,omitempty,omitzero"`
+}
+
+// DecisionRequest Give `items` (their ids, or references to numbers), or select with `clean` and `only`, which pass over decided items and the caller's own. `keep` is for an item without findings, `accept` needs a `reason`, `reassign` needs `to`, and `revoke` needs `people`.
+type DecisionRequest struct {
+	// BreakGlass Needed for one's own number
+	BreakGlass bool   `json:"break_glass,omitempty,omitzero"`
+	Choice     Choice `json:"choice"`
+
+	// Clean Selects the items without findings
+	Clean bool `json:"clean,omitempty,omitzero"`
+	Items Refs `json:"items,omitempty,omitzero"`
+
+	// Only Selects the items that have findings, and none but these
+	Only   []string `json:"only,omitempty,omitzero"`
+	People []string `json:"people,omitempty,omitzero"`
+
+	// Reason a reason of 1 to 1000 characters
+	Reason Reason `json:"reason,omitempty,omitzero"`
+
+	// To a person's handle, usually an email address
+	To Handle `json:"to,omitempty,omitzero"`
+}
+
+// DecisionState defines model for DecisionState.
+type DecisionState string
+
 // DeregisterRequest defines model for DeregisterRequest.
 type DeregisterRequest struct {
 	// Confirm true, to confirm that messages stop
@@ -931,6 +1158,50 @@ type DeregisterRequest struct {
 
 	// Reason a reason of 1 to 1000 characters
 	Reason Reason `json:"reason"`
+}
+
+// DiscoverRequest With no ids, every business that the token can see is walked.
+type DiscoverRequest struct {
+	BusinessIds []string `json:"business_ids,omitempty,omitzero"`
+
+	// Owner a person's handle, usually an email address
+	Owner   Handle   `json:"owner,omitempty,omitzero"`
+	Team    string   `json:"team,omitempty,omitzero"`
+	WABAIds []string `json:"waba_ids,omitempty,omitzero"`
+}
+
+// Discovered defines model for Discovered.
+type Discovered struct {
+	DisplayPhoneNumber string `json:"display_phone_number,omitempty,omitzero"`
+
+	// ManualStep Set when rotating cannot bring the PIN into custody
+	ManualStep string `json:"manual_step,omitempty,omitzero"`
+	Number     string `json:"number,omitempty,omitzero"`
+
+	// Outcome `linked` was in custody by phone number alone; `unlisted` is in custody, and Meta no longer lists it
+	Outcome       DiscoveredOutcome `json:"outcome"`
+	PhoneNumberID string            `json:"phone_number_id"`
+	PINState      PINState          `json:"pin_state,omitempty,omitzero"`
+	Problem       Problem           `json:"problem,omitempty,omitzero"`
+
+	// Serving Whether messages flow, as Meta last said; independent of the PIN
+	Serving      Serving `json:"serving"`
+	VerifiedName string  `json:"verified_name,omitempty,omitzero"`
+	WABAID       string  `json:"waba_id,omitempty,omitzero"`
+}
+
+// DiscoveredOutcome `linked` was in custody by phone number alone; `unlisted` is in custody, and Meta no longer lists it
+type DiscoveredOutcome string
+
+// Discovery defines model for Discovery.
+type Discovery struct {
+	// Accounts Those that were read to their last page
+	Accounts   int          `json:"accounts"`
+	Connection string       `json:"connection"`
+	Items      []Discovered `json:"items"`
+
+	// Problems What could not be read
+	Problems []Problem `json:"problems"`
 }
 
 // EditRequest A member that is left out stays; an empty one is cleared. Only an admin changes the ids and the connection.
@@ -1087,6 +1358,47 @@ type Identity struct {
 	Teams   Names  `json:"teams"`
 }
 
+// ImportRequest defines model for ImportRequest.
+type ImportRequest struct {
+	DryRun bool        `json:"dry_run,omitempty,omitzero"`
+	Rows   []ImportRow `json:"rows"`
+}
+
+// ImportResult defines model for ImportResult.
+type ImportResult struct {
+	DisplayPhoneNumber string              `json:"display_phone_number,omitempty,omitzero"`
+	Line               int                 `json:"line"`
+	Note               string              `json:"note,omitempty,omitzero"`
+	Number             string              `json:"number,omitempty,omitzero"`
+	Outcome            ImportResultOutcome `json:"outcome"`
+	Owner              string              `json:"owner,omitempty,omitzero"`
+	PhoneNumberID      string              `json:"phone_number_id,omitempty,omitzero"`
+	Problem            Problem             `json:"problem,omitempty,omitzero"`
+}
+
+// ImportResultOutcome defines model for ImportResult.Outcome.
+type ImportResultOutcome string
+
+// ImportResults defines model for ImportResults.
+type ImportResults struct {
+	Items []ImportResult `json:"items"`
+}
+
+// ImportRow A bad value refuses its row alone. Of a number in custody, only the PIN is taken, and only if it has none.
+type ImportRow struct {
+	CodeContact        string `json:"code_contact,omitempty,omitzero"`
+	Connection         string `json:"connection,omitempty,omitzero"`
+	DisplayPhoneNumber string `json:"display_phone_number,omitempty,omitzero"`
+
+	// Line Comes back with the result
+	Line          int    `json:"line,omitempty,omitzero"`
+	Owner         string `json:"owner,omitempty,omitzero"`
+	PhoneNumberID string `json:"phone_number_id,omitempty,omitzero"`
+	PIN           string `json:"pin,omitempty,omitzero"`
+	Team          string `json:"team,omitempty,omitzero"`
+	WABAID        string `json:"waba_id,omitempty,omitzero"`
+}
+
 // Item One number's part in a handover, an offboarding or a batch
 type Item struct {
 	// AuditEntries The audit entries that record it
@@ -1196,6 +1508,9 @@ type Number struct {
 	PINStateSince time.Time `json:"pin_state_since"`
 	ReleasedAt    time.Time `json:"released_at,omitempty,omitzero"`
 	ReleasedTo    string    `json:"released_to,omitempty,omitzero"`
+
+	// Revoked Those whose access a review has taken away
+	Revoked []string `json:"revoked,omitempty,omitzero"`
 
 	// RotateAt When Pinward will rotate it unasked
 	RotateAt time.Time `json:"rotate_at,omitempty,omitzero"`
@@ -1435,6 +1750,12 @@ type RecordRequest struct {
 	Reason Reason `json:"reason"`
 }
 
+// Recurrence defines model for Recurrence.
+type Recurrence struct {
+	// EveryDays 0 ends the series
+	EveryDays int `json:"every_days"`
+}
+
 // Refs defines model for Refs.
 type Refs = []string
 
@@ -1477,6 +1798,15 @@ type ReplaceTokenRequest struct {
 	VerifyToken Secret `json:"verify_token,omitempty,omitzero"`
 }
 
+// RestoreAccessRequest defines model for RestoreAccessRequest.
+type RestoreAccessRequest struct {
+	// Handle a person's handle, usually an email address
+	Handle Handle `json:"handle"`
+
+	// Reason a reason of 1 to 1000 characters
+	Reason Reason `json:"reason"`
+}
+
 // RevealRequest defines model for RevealRequest.
 type RevealRequest struct {
 	// BreakGlass Cross the team boundary or go without approval, in an emergency. It alerts, and queues a rotation
@@ -1498,6 +1828,136 @@ type Revealed struct {
 	PINState PINState `json:"pin_state"`
 	Version  string   `json:"version"`
 }
+
+// Review defines model for Review.
+type Review struct {
+	ClosedAt  time.Time `json:"closed_at,omitempty,omitzero"`
+	ClosedBy  string    `json:"closed_by,omitempty,omitzero"`
+	CreatedAt time.Time `json:"created_at"`
+	DueAt     time.Time `json:"due_at"`
+	EveryDays int       `json:"every_days,omitempty,omitzero"`
+	ID        string    `json:"id"`
+
+	// Limits What Pinward could not see
+	Limits        []string `json:"limits"`
+	MaxPINAgeDays int      `json:"max_pin_age_days"`
+
+	// Method `inspect` only reads, and does not test the digits. `probe`, the default, also registers once with the
+	// stored PIN where that is safe. `assert` sets the stored PIN again, and needs the right to rotate.
+	Method      Method      `json:"method"`
+	Name        string      `json:"name"`
+	NextAt      time.Time   `json:"next_at,omitempty,omitzero"`
+	Overdue     bool        `json:"overdue"`
+	RequestedBy string      `json:"requested_by"`
+	Scope       ReviewScope `json:"scope"`
+	State       ReviewState `json:"state"`
+
+	// Tally Items by their worst finding, and by how far their decisions have come
+	Tally Tally `json:"tally"`
+}
+
+// ReviewFinding defines model for ReviewFinding.
+type ReviewFinding struct {
+	Code     string         `json:"code"`
+	Detail   string         `json:"detail"`
+	Severity ReviewSeverity `json:"severity"`
+}
+
+// ReviewItem A number as the review found it, and what was decided
+type ReviewItem struct {
+	// AuditEntries The audit entries that record it
+	AuditEntries       Seqs            `json:"audit_entries,omitempty,omitzero"`
+	Connection         string          `json:"connection,omitempty,omitzero"`
+	Decision           Decision        `json:"decision,omitempty,omitzero"`
+	DisplayPhoneNumber string          `json:"display_phone_number,omitempty,omitzero"`
+	Findings           []ReviewFinding `json:"findings"`
+
+	// ID The number's id, or `meta:` and Meta's id for a number that is not in custody
+	ID           string `json:"id"`
+	KnownBy      Names  `json:"known_by"`
+	KnownOutside bool   `json:"known_outside"`
+
+	// MayReveal Without breaking the glass
+	MayReveal []string `json:"may_reveal"`
+
+	// Method `inspect` only reads, and does not test the digits. `probe`, the default, also registers once with the
+	// stored PIN where that is safe. `assert` sets the stored PIN again, and needs the right to rotate.
+	Method Method `json:"method,omitempty,omitzero"`
+
+	// Number Empty for a number that is not in custody
+	Number        string  `json:"number"`
+	Owner         string  `json:"owner,omitempty,omitzero"`
+	PhoneNumberID string  `json:"phone_number_id,omitempty,omitzero"`
+	PINAgeDays    int     `json:"pin_age_days"`
+	PINEvidence   string  `json:"pin_evidence,omitempty,omitzero"`
+	Problem       Problem `json:"problem,omitempty,omitzero"`
+
+	// Reveals Reveals and other uses of break-glass since the number's last closed review
+	Reveals []Use `json:"reveals"`
+
+	// Serving Whether messages flow, as Meta last said; independent of the PIN
+	Serving  Serving        `json:"serving,omitempty,omitzero"`
+	Severity ReviewSeverity `json:"severity,omitempty,omitzero"`
+
+	// Skipped Why it was not probed
+	Skipped      string        `json:"skipped,omitempty,omitzero"`
+	State        DecisionState `json:"state"`
+	Team         string        `json:"team,omitempty,omitzero"`
+	Verdict      Verdict       `json:"verdict,omitempty,omitzero"`
+	VerifiedName string        `json:"verified_name,omitempty,omitzero"`
+	WABAID       string        `json:"waba_id,omitempty,omitzero"`
+}
+
+// ReviewItemPage defines model for ReviewItemPage.
+type ReviewItemPage struct {
+	Items []ReviewItem `json:"items"`
+
+	// NextCursor Empty on the last page
+	NextCursor NextCursor `json:"next_cursor"`
+}
+
+// ReviewPage defines model for ReviewPage.
+type ReviewPage struct {
+	Items []Review `json:"items"`
+
+	// NextCursor Empty on the last page
+	NextCursor NextCursor `json:"next_cursor"`
+}
+
+// ReviewRequest With no `team`, `owner` or `waba_id`, the scope is every number.
+type ReviewRequest struct {
+	// DueInDays 14 when absent
+	DueInDays int `json:"due_in_days,omitempty,omitzero"`
+
+	// EveryDays Repeats the review; the repeats only inspect
+	EveryDays int `json:"every_days,omitempty,omitzero"`
+
+	// MaxPINAgeDays 365 when absent
+	MaxPINAgeDays int `json:"max_pin_age_days,omitempty,omitzero"`
+
+	// Method `probe` when absent
+	Method ReviewRequestMethod `json:"method,omitempty,omitzero"`
+	Name   string              `json:"name"`
+	Owner  string              `json:"owner,omitempty,omitzero"`
+	Team   string              `json:"team,omitempty,omitzero"`
+	WABAID string              `json:"waba_id,omitempty,omitzero"`
+}
+
+// ReviewRequestMethod `probe` when absent
+type ReviewRequestMethod string
+
+// ReviewScope defines model for ReviewScope.
+type ReviewScope struct {
+	Owner  string `json:"owner,omitempty,omitzero"`
+	Team   string `json:"team,omitempty,omitzero"`
+	WABAID string `json:"waba_id,omitempty,omitzero"`
+}
+
+// ReviewSeverity defines model for ReviewSeverity.
+type ReviewSeverity string
+
+// ReviewState defines model for ReviewState.
+type ReviewState string
 
 // Rules defines model for Rules.
 type Rules struct {
@@ -1541,6 +2001,46 @@ type Serving string
 
 // Stage defines model for Stage.
 type Stage string
+
+// StateCount defines model for StateCount.
+type StateCount struct {
+	Count    int      `json:"count"`
+	PINState PINState `json:"pin_state"`
+}
+
+// Status defines model for Status.
+type Status struct {
+	// Attention Empty when all is well
+	Attention []Concern `json:"attention"`
+
+	// Numbers Released ones are left out
+	Numbers   int          `json:"numbers"`
+	PINStates []StateCount `json:"pin_states"`
+}
+
+// Tally Items by their worst finding, and by how far their decisions have come
+type Tally struct {
+	Checked   int `json:"checked"`
+	Clean     int `json:"clean"`
+	Done      int `json:"done"`
+	High      int `json:"high"`
+	Low       int `json:"low"`
+	Medium    int `json:"medium"`
+	Running   int `json:"running"`
+	Stuck     int `json:"stuck"`
+	Total     int `json:"total"`
+	Undecided int `json:"undecided"`
+}
+
+// Use defines model for Use.
+type Use struct {
+	Action     string    `json:"action"`
+	Actor      string    `json:"actor"`
+	BreakGlass bool      `json:"break_glass,omitempty,omitzero"`
+	Reason     string    `json:"reason"`
+	Seq        int64     `json:"seq"`
+	Time       time.Time `json:"time"`
+}
 
 // Verdict defines model for Verdict.
 type Verdict string
@@ -1877,6 +2377,51 @@ type OffboardParams struct {
 	Prefer Prefer `json:"Prefer,omitempty,omitzero"`
 }
 
+// ListReviewsParams defines parameters for ListReviews.
+type ListReviewsParams struct {
+	State ReviewState `form:"state,omitempty" json:"state,omitempty,omitzero"`
+
+	// Limit 100 when absent
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before
+	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// StartReviewParams defines parameters for StartReview.
+type StartReviewParams struct {
+	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty,omitzero"`
+}
+
+// GetReviewParams defines parameters for GetReview.
+type GetReviewParams struct {
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty,omitzero"`
+}
+
+// DecideParams defines parameters for Decide.
+type DecideParams struct {
+	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
+	Prefer Prefer `json:"Prefer,omitempty,omitzero"`
+}
+
+// ListReviewItemsParams defines parameters for ListReviewItems.
+type ListReviewItemsParams struct {
+	Severity ReviewSeverity `form:"severity,omitempty" json:"severity,omitempty,omitzero"`
+	State    DecisionState  `form:"state,omitempty" json:"state,omitempty,omitzero"`
+	Finding  string         `form:"finding,omitempty" json:"finding,omitempty,omitzero"`
+
+	// Limit 100 when absent
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before
+	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
 // CheckWABAParams defines parameters for CheckWABA.
 type CheckWABAParams struct {
 	// Migration Also list what to clear before a cutover
@@ -1928,6 +2473,9 @@ type RetryBatchJSONRequestBody = NoteRequest
 // AddConnectionJSONRequestBody defines body for AddConnection for application/json ContentType.
 type AddConnectionJSONRequestBody = ConnectionRequest
 
+// DiscoverJSONRequestBody defines body for Discover for application/json ContentType.
+type DiscoverJSONRequestBody = DiscoverRequest
+
 // ReplaceConnectionTokenJSONRequestBody defines body for ReplaceConnectionToken for application/json ContentType.
 type ReplaceConnectionTokenJSONRequestBody = ReplaceTokenRequest
 
@@ -1945,6 +2493,9 @@ type DeclineHandoverJSONRequestBody = NoteRequest
 
 // RetryHandoverJSONRequestBody defines body for RetryHandover for application/json ContentType.
 type RetryHandoverJSONRequestBody = NoteRequest
+
+// ImportRowsJSONRequestBody defines body for ImportRows for application/json ContentType.
+type ImportRowsJSONRequestBody = ImportRequest
 
 // EnrolNumberJSONRequestBody defines body for EnrolNumber for application/json ContentType.
 type EnrolNumberJSONRequestBody = EnrolRequest
@@ -1979,6 +2530,9 @@ type RegisterNumberJSONRequestBody = RegisterRequest
 // ReleaseNumberJSONRequestBody defines body for ReleaseNumber for application/json ContentType.
 type ReleaseNumberJSONRequestBody = ReleaseRequest
 
+// RestoreAccessJSONRequestBody defines body for RestoreAccess for application/json ContentType.
+type RestoreAccessJSONRequestBody = RestoreAccessRequest
+
 // RevealPINJSONRequestBody defines body for RevealPIN for application/json ContentType.
 type RevealPINJSONRequestBody = RevealRequest
 
@@ -1996,6 +2550,21 @@ type OffboardJSONRequestBody = OffboardRequest
 
 // ReinstateJSONRequestBody defines body for Reinstate for application/json ContentType.
 type ReinstateJSONRequestBody = ReasonRequest
+
+// StartReviewJSONRequestBody defines body for StartReview for application/json ContentType.
+type StartReviewJSONRequestBody = ReviewRequest
+
+// CancelReviewJSONRequestBody defines body for CancelReview for application/json ContentType.
+type CancelReviewJSONRequestBody = ReasonRequest
+
+// CloseReviewJSONRequestBody defines body for CloseReview for application/json ContentType.
+type CloseReviewJSONRequestBody = NoteRequest
+
+// DecideJSONRequestBody defines body for Decide for application/json ContentType.
+type DecideJSONRequestBody = DecisionRequest
+
+// RepeatReviewJSONRequestBody defines body for RepeatReview for application/json ContentType.
+type RepeatReviewJSONRequestBody = Recurrence
 
 // MetaEventsJSONRequestBody defines body for MetaEvents for application/json ContentType.
 type MetaEventsJSONRequestBody = MetaEventsJSONBody
@@ -2218,6 +2787,20 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/connections/{name}/check (the `CheckConnection` operationId).
 	CheckConnection(ctx context.Context, name ConnectionName, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// DiscoverWithBody Compare what a connection sees at Meta with custody, and with `owner` enrol the rest
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/connections/{name}/discover (the `Discover` operationId).
+	DiscoverWithBody(ctx context.Context, name ConnectionName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Discover Compare what a connection sees at Meta with custody, and with `owner` enrol the rest
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/connections/{name}/discover (the `Discover` operationId).
+	Discover(ctx context.Context, name ConnectionName, body DiscoverJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ReplaceConnectionTokenWithBody Replace a connection's token
 	//
 	// Takes any type of body and a specified content type.
@@ -2315,6 +2898,24 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/handovers/{id}/retry (the `RetryHandover` operationId).
 	RetryHandover(ctx context.Context, id ID, params *RetryHandoverParams, body RetryHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ImportRowsWithBody Take rows of a file into custody, each by itself
+	//
+	// It never replaces a PIN or an owner, so it is safe to repeat.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/imports (the `ImportRows` operationId).
+	ImportRowsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ImportRows Take rows of a file into custody, each by itself
+	//
+	// It never replaces a PIN or an owner, so it is safe to repeat.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/imports (the `ImportRows` operationId).
+	ImportRows(ctx context.Context, body ImportRowsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListNumbers List the numbers that the caller may see, oldest first
 	//
@@ -2513,6 +3114,20 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/numbers/{ref}/release (the `ReleaseNumber` operationId).
 	ReleaseNumber(ctx context.Context, ref Ref, body ReleaseNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// RestoreAccessWithBody Undo a revocation that a review made
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/numbers/{ref}/restore-access (the `RestoreAccess` operationId).
+	RestoreAccessWithBody(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RestoreAccess Undo a revocation that a review made
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/numbers/{ref}/restore-access (the `RestoreAccess` operationId).
+	RestoreAccess(ctx context.Context, ref Ref, body RestoreAccessJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// RevealPINWithBody Show the PIN and every candidate
 	//
 	// The audit entry is durable first. A reveal is never replayed or cached.
@@ -2643,6 +3258,98 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/people/{handle}/reinstate (the `Reinstate` operationId).
 	Reinstate(ctx context.Context, handle PersonHandle, body ReinstateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListReviews List reviews, newest first
+	//
+	// Corresponds with GET /v1/reviews (the `ListReviews` operationId).
+	ListReviews(ctx context.Context, params *ListReviewsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// StartReviewWithBody Freeze a scope, and check it against Meta
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/reviews (the `StartReview` operationId).
+	StartReviewWithBody(ctx context.Context, params *StartReviewParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// StartReview Freeze a scope, and check it against Meta
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/reviews (the `StartReview` operationId).
+	StartReview(ctx context.Context, params *StartReviewParams, body StartReviewJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetReview Show a review
+	//
+	// `Prefer: wait` waits while it is checking, or its decisions are being carried out.
+	//
+	// Corresponds with GET /v1/reviews/{id} (the `GetReview` operationId).
+	GetReview(ctx context.Context, id ID, params *GetReviewParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CancelReviewWithBody Abandon a review, and end its series
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/reviews/{id}/cancel (the `CancelReview` operationId).
+	CancelReviewWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CancelReview Abandon a review, and end its series
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/reviews/{id}/cancel (the `CancelReview` operationId).
+	CancelReview(ctx context.Context, id ID, body CancelReviewJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CloseReviewWithBody Close a review in which every item is decided and done
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/reviews/{id}/close (the `CloseReview` operationId).
+	CloseReviewWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CloseReview Close a review in which every item is decided and done
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/reviews/{id}/close (the `CloseReview` operationId).
+	CloseReview(ctx context.Context, id ID, body CloseReviewJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DecideWithBody Decide items, all or none, and begin to carry the decisions out
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/reviews/{id}/decisions (the `Decide` operationId).
+	DecideWithBody(ctx context.Context, id ID, params *DecideParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Decide Decide items, all or none, and begin to carry the decisions out
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/reviews/{id}/decisions (the `Decide` operationId).
+	Decide(ctx context.Context, id ID, params *DecideParams, body DecideJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListReviewItems List a review's items
+	//
+	// Corresponds with GET /v1/reviews/{id}/items (the `ListReviewItems` operationId).
+	ListReviewItems(ctx context.Context, id ID, params *ListReviewItemsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RepeatReviewWithBody Set when the next review of the series begins
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /v1/reviews/{id}/recurrence (the `RepeatReview` operationId).
+	RepeatReviewWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RepeatReview Set when the next review of the series begins
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /v1/reviews/{id}/recurrence (the `RepeatReview` operationId).
+	RepeatReview(ctx context.Context, id ID, body RepeatReviewJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetStatus Show the fleet at a glance, from the database alone
+	//
+	// Corresponds with GET /v1/status (the `GetStatus` operationId).
+	GetStatus(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// CheckWABA Check those of an account's numbers that are in custody
 	//
@@ -3058,6 +3765,40 @@ func (c *Client) CheckConnection(ctx context.Context, name ConnectionName, reqEd
 	return c.Client.Do(req)
 }
 
+// DiscoverWithBody Compare what a connection sees at Meta with custody, and with `owner` enrol the rest
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/connections/{name}/discover (the `Discover` operationId).
+func (c *Client) DiscoverWithBody(ctx context.Context, name ConnectionName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDiscoverRequestWithBody(c.Server, name, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Discover Compare what a connection sees at Meta with custody, and with `owner` enrol the rest
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/connections/{name}/discover (the `Discover` operationId).
+func (c *Client) Discover(ctx context.Context, name ConnectionName, body DiscoverJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDiscoverRequest(c.Server, name, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ReplaceConnectionTokenWithBody Replace a connection's token
 //
 // Takes any type of body and a specified content type.
@@ -3286,6 +4027,44 @@ func (c *Client) RetryHandoverWithBody(ctx context.Context, id ID, params *Retry
 // Corresponds with POST /v1/handovers/{id}/retry (the `RetryHandover` operationId).
 func (c *Client) RetryHandover(ctx context.Context, id ID, params *RetryHandoverParams, body RetryHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRetryHandoverRequest(c.Server, id, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ImportRowsWithBody Take rows of a file into custody, each by itself
+//
+// It never replaces a PIN or an owner, so it is safe to repeat.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/imports (the `ImportRows` operationId).
+func (c *Client) ImportRowsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewImportRowsRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ImportRows Take rows of a file into custody, each by itself
+//
+// It never replaces a PIN or an owner, so it is safe to repeat.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/imports (the `ImportRows` operationId).
+func (c *Client) ImportRows(ctx context.Context, body ImportRowsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewImportRowsRequest(c.Server, body)
 	if err != nil {
 		return nil, err
 	}
@@ -3743,6 +4522,40 @@ func (c *Client) ReleaseNumber(ctx context.Context, ref Ref, body ReleaseNumberJ
 	return c.Client.Do(req)
 }
 
+// RestoreAccessWithBody Undo a revocation that a review made
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/numbers/{ref}/restore-access (the `RestoreAccess` operationId).
+func (c *Client) RestoreAccessWithBody(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRestoreAccessRequestWithBody(c.Server, ref, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RestoreAccess Undo a revocation that a review made
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/numbers/{ref}/restore-access (the `RestoreAccess` operationId).
+func (c *Client) RestoreAccess(ctx context.Context, ref Ref, body RestoreAccessJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRestoreAccessRequest(c.Server, ref, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // RevealPINWithBody Show the PIN and every candidate
 //
 // The audit entry is durable first. A reveal is never replayed or cached.
@@ -4054,6 +4867,238 @@ func (c *Client) ReinstateWithBody(ctx context.Context, handle PersonHandle, con
 // Corresponds with POST /v1/people/{handle}/reinstate (the `Reinstate` operationId).
 func (c *Client) Reinstate(ctx context.Context, handle PersonHandle, body ReinstateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewReinstateRequest(c.Server, handle, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListReviews List reviews, newest first
+//
+// Corresponds with GET /v1/reviews (the `ListReviews` operationId).
+func (c *Client) ListReviews(ctx context.Context, params *ListReviewsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListReviewsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// StartReviewWithBody Freeze a scope, and check it against Meta
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/reviews (the `StartReview` operationId).
+func (c *Client) StartReviewWithBody(ctx context.Context, params *StartReviewParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewStartReviewRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// StartReview Freeze a scope, and check it against Meta
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/reviews (the `StartReview` operationId).
+func (c *Client) StartReview(ctx context.Context, params *StartReviewParams, body StartReviewJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewStartReviewRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetReview Show a review
+//
+// `Prefer: wait` waits while it is checking, or its decisions are being carried out.
+//
+// Corresponds with GET /v1/reviews/{id} (the `GetReview` operationId).
+func (c *Client) GetReview(ctx context.Context, id ID, params *GetReviewParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetReviewRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CancelReviewWithBody Abandon a review, and end its series
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/reviews/{id}/cancel (the `CancelReview` operationId).
+func (c *Client) CancelReviewWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCancelReviewRequestWithBody(c.Server, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CancelReview Abandon a review, and end its series
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/reviews/{id}/cancel (the `CancelReview` operationId).
+func (c *Client) CancelReview(ctx context.Context, id ID, body CancelReviewJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCancelReviewRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CloseReviewWithBody Close a review in which every item is decided and done
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/reviews/{id}/close (the `CloseReview` operationId).
+func (c *Client) CloseReviewWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCloseReviewRequestWithBody(c.Server, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CloseReview Close a review in which every item is decided and done
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/reviews/{id}/close (the `CloseReview` operationId).
+func (c *Client) CloseReview(ctx context.Context, id ID, body CloseReviewJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCloseReviewRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DecideWithBody Decide items, all or none, and begin to carry the decisions out
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/reviews/{id}/decisions (the `Decide` operationId).
+func (c *Client) DecideWithBody(ctx context.Context, id ID, params *DecideParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDecideRequestWithBody(c.Server, id, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Decide Decide items, all or none, and begin to carry the decisions out
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/reviews/{id}/decisions (the `Decide` operationId).
+func (c *Client) Decide(ctx context.Context, id ID, params *DecideParams, body DecideJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDecideRequest(c.Server, id, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListReviewItems List a review's items
+//
+// Corresponds with GET /v1/reviews/{id}/items (the `ListReviewItems` operationId).
+func (c *Client) ListReviewItems(ctx context.Context, id ID, params *ListReviewItemsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListReviewItemsRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RepeatReviewWithBody Set when the next review of the series begins
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /v1/reviews/{id}/recurrence (the `RepeatReview` operationId).
+func (c *Client) RepeatReviewWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRepeatReviewRequestWithBody(c.Server, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RepeatReview Set when the next review of the series begins
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /v1/reviews/{id}/recurrence (the `RepeatReview` operationId).
+func (c *Client) RepeatReview(ctx context.Context, id ID, body RepeatReviewJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRepeatReviewRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetStatus Show the fleet at a glance, from the database alone
+//
+// Corresponds with GET /v1/status (the `GetStatus` operationId).
+func (c *Client) GetStatus(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetStatusRequest(c.Server)
 	if err != nil {
 		return nil, err
 	}
@@ -5043,6 +6088,53 @@ func NewCheckConnectionRequest(server string, name ConnectionName) (*http.Reques
 	return req, nil
 }
 
+// NewDiscoverRequest calls the generic Discover builder with application/json body
+func NewDiscoverRequest(server string, name ConnectionName, body DiscoverJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewDiscoverRequestWithBody(server, name, "application/json", bodyReader)
+}
+
+// NewDiscoverRequestWithBody constructs an http.Request for the Discover method, with any body, and a specified content type
+func NewDiscoverRequestWithBody(server string, name ConnectionName, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/connections/" + pathParam0 + "/discover"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewReplaceConnectionTokenRequest calls the generic ReplaceConnectionToken builder with application/json body
 func NewReplaceConnectionTokenRequest(server string, name ConnectionName, body ReplaceConnectionTokenJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -5506,6 +6598,46 @@ func NewRetryHandoverRequestWithBody(server string, id ID, params *RetryHandover
 		req.Header.Set("Prefer", headerParam0)
 
 	}
+
+	return req, nil
+}
+
+// NewImportRowsRequest calls the generic ImportRows builder with application/json body
+func NewImportRowsRequest(server string, body ImportRowsJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewImportRowsRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewImportRowsRequestWithBody constructs an http.Request for the ImportRows method, with any body, and a specified content type
+func NewImportRowsRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/imports"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -6324,6 +7456,53 @@ func NewReleaseNumberRequestWithBody(server string, ref Ref, contentType string,
 	return req, nil
 }
 
+// NewRestoreAccessRequest calls the generic RestoreAccess builder with application/json body
+func NewRestoreAccessRequest(server string, ref Ref, body RestoreAccessJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRestoreAccessRequestWithBody(server, ref, "application/json", bodyReader)
+}
+
+// NewRestoreAccessRequestWithBody constructs an http.Request for the RestoreAccess method, with any body, and a specified content type
+func NewRestoreAccessRequestWithBody(server string, ref Ref, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "ref", ref, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/numbers/" + pathParam0 + "/restore-access"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewRevealPINRequest calls the generic RevealPIN builder with application/json body
 func NewRevealPINRequest(server string, ref Ref, body RevealPINJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -7054,6 +8233,498 @@ func NewReinstateRequestWithBody(server string, handle PersonHandle, contentType
 	return req, nil
 }
 
+// NewListReviewsRequest constructs an http.Request for the ListReviews method
+func NewListReviewsRequest(server string, params *ListReviewsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/reviews"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "state", params.State, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewStartReviewRequest calls the generic StartReview builder with application/json body
+func NewStartReviewRequest(server string, params *StartReviewParams, body StartReviewJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewStartReviewRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewStartReviewRequestWithBody constructs an http.Request for the StartReview method, with any body, and a specified content type
+func NewStartReviewRequestWithBody(server string, params *StartReviewParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/reviews"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		var headerParam0 string
+
+		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Idempotency-Key", headerParam0)
+
+		var headerParam1 string
+
+		headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Prefer", params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Prefer", headerParam1)
+
+	}
+
+	return req, nil
+}
+
+// NewGetReviewRequest constructs an http.Request for the GetReview method
+func NewGetReviewRequest(server string, id ID, params *GetReviewParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/reviews/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		var headerParam0 string
+
+		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Prefer", params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Prefer", headerParam0)
+
+	}
+
+	return req, nil
+}
+
+// NewCancelReviewRequest calls the generic CancelReview builder with application/json body
+func NewCancelReviewRequest(server string, id ID, body CancelReviewJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewCancelReviewRequestWithBody(server, id, "application/json", bodyReader)
+}
+
+// NewCancelReviewRequestWithBody constructs an http.Request for the CancelReview method, with any body, and a specified content type
+func NewCancelReviewRequestWithBody(server string, id ID, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/reviews/" + pathParam0 + "/cancel"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewCloseReviewRequest calls the generic CloseReview builder with application/json body
+func NewCloseReviewRequest(server string, id ID, body CloseReviewJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewCloseReviewRequestWithBody(server, id, "application/json", bodyReader)
+}
+
+// NewCloseReviewRequestWithBody constructs an http.Request for the CloseReview method, with any body, and a specified content type
+func NewCloseReviewRequestWithBody(server string, id ID, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/reviews/" + pathParam0 + "/close"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewDecideRequest calls the generic Decide builder with application/json body
+func NewDecideRequest(server string, id ID, params *DecideParams, body DecideJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewDecideRequestWithBody(server, id, params, "application/json", bodyReader)
+}
+
+// NewDecideRequestWithBody constructs an http.Request for the Decide method, with any body, and a specified content type
+func NewDecideRequestWithBody(server string, id ID, params *DecideParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/reviews/" + pathParam0 + "/decisions"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		var headerParam0 string
+
+		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Prefer", params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Prefer", headerParam0)
+
+	}
+
+	return req, nil
+}
+
+// NewListReviewItemsRequest constructs an http.Request for the ListReviewItems method
+func NewListReviewItemsRequest(server string, id ID, params *ListReviewItemsParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/reviews/" + pathParam0 + "/items"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "severity", params.Severity, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "state", params.State, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "finding", params.Finding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewRepeatReviewRequest calls the generic RepeatReview builder with application/json body
+func NewRepeatReviewRequest(server string, id ID, body RepeatReviewJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRepeatReviewRequestWithBody(server, id, "application/json", bodyReader)
+}
+
+// NewRepeatReviewRequestWithBody constructs an http.Request for the RepeatReview method, with any body, and a specified content type
+func NewRepeatReviewRequestWithBody(server string, id ID, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/reviews/" + pathParam0 + "/recurrence"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewGetStatusRequest constructs an http.Request for the GetStatus method
+func NewGetStatusRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/status"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewCheckWABARequest constructs an http.Request for the CheckWABA method
 func NewCheckWABARequest(server string, id ID, params *CheckWABAParams) (*http.Request, error) {
 	var err error
@@ -7519,6 +9190,20 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /v1/connections/{name}/check (the `CheckConnection` operationId).
 	CheckConnectionWithResponse(ctx context.Context, name ConnectionName, reqEditors ...RequestEditorFn) (*CheckConnectionResponse, error)
 
+	// DiscoverWithBodyWithResponse Compare what a connection sees at Meta with custody, and with `owner` enrol the rest
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/connections/{name}/discover (the `Discover` operationId).
+	DiscoverWithBodyWithResponse(ctx context.Context, name ConnectionName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DiscoverResponse, error)
+
+	// DiscoverWithResponse Compare what a connection sees at Meta with custody, and with `owner` enrol the rest
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/connections/{name}/discover (the `Discover` operationId).
+	DiscoverWithResponse(ctx context.Context, name ConnectionName, body DiscoverJSONRequestBody, reqEditors ...RequestEditorFn) (*DiscoverResponse, error)
+
 	// ReplaceConnectionTokenWithBodyWithResponse Replace a connection's token
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
@@ -7620,6 +9305,24 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /v1/handovers/{id}/retry (the `RetryHandover` operationId).
 	RetryHandoverWithResponse(ctx context.Context, id ID, params *RetryHandoverParams, body RetryHandoverJSONRequestBody, reqEditors ...RequestEditorFn) (*RetryHandoverResponse, error)
+
+	// ImportRowsWithBodyWithResponse Take rows of a file into custody, each by itself
+	//
+	// It never replaces a PIN or an owner, so it is safe to repeat.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/imports (the `ImportRows` operationId).
+	ImportRowsWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ImportRowsResponse, error)
+
+	// ImportRowsWithResponse Take rows of a file into custody, each by itself
+	//
+	// It never replaces a PIN or an owner, so it is safe to repeat.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/imports (the `ImportRows` operationId).
+	ImportRowsWithResponse(ctx context.Context, body ImportRowsJSONRequestBody, reqEditors ...RequestEditorFn) (*ImportRowsResponse, error)
 
 	// ListNumbersWithResponse List the numbers that the caller may see, oldest first
 	//
@@ -7824,6 +9527,20 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /v1/numbers/{ref}/release (the `ReleaseNumber` operationId).
 	ReleaseNumberWithResponse(ctx context.Context, ref Ref, body ReleaseNumberJSONRequestBody, reqEditors ...RequestEditorFn) (*ReleaseNumberResponse, error)
 
+	// RestoreAccessWithBodyWithResponse Undo a revocation that a review made
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/numbers/{ref}/restore-access (the `RestoreAccess` operationId).
+	RestoreAccessWithBodyWithResponse(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RestoreAccessResponse, error)
+
+	// RestoreAccessWithResponse Undo a revocation that a review made
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/numbers/{ref}/restore-access (the `RestoreAccess` operationId).
+	RestoreAccessWithResponse(ctx context.Context, ref Ref, body RestoreAccessJSONRequestBody, reqEditors ...RequestEditorFn) (*RestoreAccessResponse, error)
+
 	// RevealPINWithBodyWithResponse Show the PIN and every candidate
 	//
 	// The audit entry is durable first. A reveal is never replayed or cached.
@@ -7968,6 +9685,106 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /v1/people/{handle}/reinstate (the `Reinstate` operationId).
 	ReinstateWithResponse(ctx context.Context, handle PersonHandle, body ReinstateJSONRequestBody, reqEditors ...RequestEditorFn) (*ReinstateResponse, error)
+
+	// ListReviewsWithResponse List reviews, newest first
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/reviews (the `ListReviews` operationId).
+	ListReviewsWithResponse(ctx context.Context, params *ListReviewsParams, reqEditors ...RequestEditorFn) (*ListReviewsResponse, error)
+
+	// StartReviewWithBodyWithResponse Freeze a scope, and check it against Meta
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/reviews (the `StartReview` operationId).
+	StartReviewWithBodyWithResponse(ctx context.Context, params *StartReviewParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*StartReviewResponse, error)
+
+	// StartReviewWithResponse Freeze a scope, and check it against Meta
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/reviews (the `StartReview` operationId).
+	StartReviewWithResponse(ctx context.Context, params *StartReviewParams, body StartReviewJSONRequestBody, reqEditors ...RequestEditorFn) (*StartReviewResponse, error)
+
+	// GetReviewWithResponse Show a review
+	//
+	// `Prefer: wait` waits while it is checking, or its decisions are being carried out.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/reviews/{id} (the `GetReview` operationId).
+	GetReviewWithResponse(ctx context.Context, id ID, params *GetReviewParams, reqEditors ...RequestEditorFn) (*GetReviewResponse, error)
+
+	// CancelReviewWithBodyWithResponse Abandon a review, and end its series
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/reviews/{id}/cancel (the `CancelReview` operationId).
+	CancelReviewWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CancelReviewResponse, error)
+
+	// CancelReviewWithResponse Abandon a review, and end its series
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/reviews/{id}/cancel (the `CancelReview` operationId).
+	CancelReviewWithResponse(ctx context.Context, id ID, body CancelReviewJSONRequestBody, reqEditors ...RequestEditorFn) (*CancelReviewResponse, error)
+
+	// CloseReviewWithBodyWithResponse Close a review in which every item is decided and done
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/reviews/{id}/close (the `CloseReview` operationId).
+	CloseReviewWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CloseReviewResponse, error)
+
+	// CloseReviewWithResponse Close a review in which every item is decided and done
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/reviews/{id}/close (the `CloseReview` operationId).
+	CloseReviewWithResponse(ctx context.Context, id ID, body CloseReviewJSONRequestBody, reqEditors ...RequestEditorFn) (*CloseReviewResponse, error)
+
+	// DecideWithBodyWithResponse Decide items, all or none, and begin to carry the decisions out
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/reviews/{id}/decisions (the `Decide` operationId).
+	DecideWithBodyWithResponse(ctx context.Context, id ID, params *DecideParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DecideResponse, error)
+
+	// DecideWithResponse Decide items, all or none, and begin to carry the decisions out
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/reviews/{id}/decisions (the `Decide` operationId).
+	DecideWithResponse(ctx context.Context, id ID, params *DecideParams, body DecideJSONRequestBody, reqEditors ...RequestEditorFn) (*DecideResponse, error)
+
+	// ListReviewItemsWithResponse List a review's items
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/reviews/{id}/items (the `ListReviewItems` operationId).
+	ListReviewItemsWithResponse(ctx context.Context, id ID, params *ListReviewItemsParams, reqEditors ...RequestEditorFn) (*ListReviewItemsResponse, error)
+
+	// RepeatReviewWithBodyWithResponse Set when the next review of the series begins
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/reviews/{id}/recurrence (the `RepeatReview` operationId).
+	RepeatReviewWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RepeatReviewResponse, error)
+
+	// RepeatReviewWithResponse Set when the next review of the series begins
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/reviews/{id}/recurrence (the `RepeatReview` operationId).
+	RepeatReviewWithResponse(ctx context.Context, id ID, body RepeatReviewJSONRequestBody, reqEditors ...RequestEditorFn) (*RepeatReviewResponse, error)
+
+	// GetStatusWithResponse Show the fleet at a glance, from the database alone
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/status (the `GetStatus` operationId).
+	GetStatusWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetStatusResponse, error)
 
 	// CheckWABAWithResponse Check those of an account's numbers that are in custody
 	//
@@ -8875,6 +10692,54 @@ func (r CheckConnectionResponse) ContentType() string {
 	return ""
 }
 
+type DiscoverResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Discovery
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DiscoverResponse) GetJSON200() *Discovery {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DiscoverResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DiscoverResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DiscoverResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DiscoverResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DiscoverResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ReplaceConnectionTokenResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -9253,6 +11118,54 @@ func (r RetryHandoverResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r RetryHandoverResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ImportRowsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ImportResults
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ImportRowsResponse) GetJSON200() *ImportResults {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ImportRowsResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ImportRowsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ImportRowsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ImportRowsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ImportRowsResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -9945,6 +11858,54 @@ func (r ReleaseNumberResponse) ContentType() string {
 	return ""
 }
 
+type RestoreAccessResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Number
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RestoreAccessResponse) GetJSON200() *Number {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RestoreAccessResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RestoreAccessResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RestoreAccessResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RestoreAccessResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RestoreAccessResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type RevealPINResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -10583,6 +12544,438 @@ func (r ReinstateResponse) ContentType() string {
 	return ""
 }
 
+type ListReviewsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ReviewPage
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListReviewsResponse) GetJSON200() *ReviewPage {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListReviewsResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListReviewsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListReviewsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListReviewsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListReviewsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type StartReviewResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON201 the response for an HTTP 201 `application/json` response
+	JSON201 *Review
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON201 returns the response for an HTTP 201 `application/json` response
+func (r StartReviewResponse) GetJSON201() *Review {
+	return r.JSON201
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r StartReviewResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r StartReviewResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r StartReviewResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r StartReviewResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r StartReviewResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetReviewResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Review
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetReviewResponse) GetJSON200() *Review {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetReviewResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetReviewResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetReviewResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetReviewResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetReviewResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type CancelReviewResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Review
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r CancelReviewResponse) GetJSON200() *Review {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r CancelReviewResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r CancelReviewResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r CancelReviewResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CancelReviewResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r CancelReviewResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type CloseReviewResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Review
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r CloseReviewResponse) GetJSON200() *Review {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r CloseReviewResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r CloseReviewResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r CloseReviewResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CloseReviewResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r CloseReviewResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DecideResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Review
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DecideResponse) GetJSON200() *Review {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DecideResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DecideResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DecideResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DecideResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DecideResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListReviewItemsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ReviewItemPage
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListReviewItemsResponse) GetJSON200() *ReviewItemPage {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListReviewItemsResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListReviewItemsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListReviewItemsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListReviewItemsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListReviewItemsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RepeatReviewResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Review
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RepeatReviewResponse) GetJSON200() *Review {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RepeatReviewResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RepeatReviewResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RepeatReviewResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RepeatReviewResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RepeatReviewResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetStatusResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Status
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetStatusResponse) GetJSON200() *Status {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetStatusResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetStatusResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetStatusResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetStatusResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetStatusResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type CheckWABAResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -11077,6 +13470,32 @@ func (c *ClientWithResponses) CheckConnectionWithResponse(ctx context.Context, n
 	return ParseCheckConnectionResponse(rsp)
 }
 
+// DiscoverWithBodyWithResponse Compare what a connection sees at Meta with custody, and with `owner` enrol the rest
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/connections/{name}/discover (the `Discover` operationId).
+func (c *ClientWithResponses) DiscoverWithBodyWithResponse(ctx context.Context, name ConnectionName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DiscoverResponse, error) {
+	rsp, err := c.DiscoverWithBody(ctx, name, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDiscoverResponse(rsp)
+}
+
+// DiscoverWithResponse Compare what a connection sees at Meta with custody, and with `owner` enrol the rest
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/connections/{name}/discover (the `Discover` operationId).
+func (c *ClientWithResponses) DiscoverWithResponse(ctx context.Context, name ConnectionName, body DiscoverJSONRequestBody, reqEditors ...RequestEditorFn) (*DiscoverResponse, error) {
+	rsp, err := c.Discover(ctx, name, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDiscoverResponse(rsp)
+}
+
 // ReplaceConnectionTokenWithBodyWithResponse Replace a connection's token
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
@@ -11261,6 +13680,36 @@ func (c *ClientWithResponses) RetryHandoverWithResponse(ctx context.Context, id 
 		return nil, err
 	}
 	return ParseRetryHandoverResponse(rsp)
+}
+
+// ImportRowsWithBodyWithResponse Take rows of a file into custody, each by itself
+//
+// It never replaces a PIN or an owner, so it is safe to repeat.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/imports (the `ImportRows` operationId).
+func (c *ClientWithResponses) ImportRowsWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ImportRowsResponse, error) {
+	rsp, err := c.ImportRowsWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseImportRowsResponse(rsp)
+}
+
+// ImportRowsWithResponse Take rows of a file into custody, each by itself
+//
+// It never replaces a PIN or an owner, so it is safe to repeat.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/imports (the `ImportRows` operationId).
+func (c *ClientWithResponses) ImportRowsWithResponse(ctx context.Context, body ImportRowsJSONRequestBody, reqEditors ...RequestEditorFn) (*ImportRowsResponse, error) {
+	rsp, err := c.ImportRows(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseImportRowsResponse(rsp)
 }
 
 // ListNumbersWithResponse List the numbers that the caller may see, oldest first
@@ -11616,6 +14065,32 @@ func (c *ClientWithResponses) ReleaseNumberWithResponse(ctx context.Context, ref
 	return ParseReleaseNumberResponse(rsp)
 }
 
+// RestoreAccessWithBodyWithResponse Undo a revocation that a review made
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/numbers/{ref}/restore-access (the `RestoreAccess` operationId).
+func (c *ClientWithResponses) RestoreAccessWithBodyWithResponse(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RestoreAccessResponse, error) {
+	rsp, err := c.RestoreAccessWithBody(ctx, ref, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRestoreAccessResponse(rsp)
+}
+
+// RestoreAccessWithResponse Undo a revocation that a review made
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/numbers/{ref}/restore-access (the `RestoreAccess` operationId).
+func (c *ClientWithResponses) RestoreAccessWithResponse(ctx context.Context, ref Ref, body RestoreAccessJSONRequestBody, reqEditors ...RequestEditorFn) (*RestoreAccessResponse, error) {
+	rsp, err := c.RestoreAccess(ctx, ref, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRestoreAccessResponse(rsp)
+}
+
 // RevealPINWithBodyWithResponse Show the PIN and every candidate
 //
 // The audit entry is durable first. A reveal is never replayed or cached.
@@ -11873,6 +14348,190 @@ func (c *ClientWithResponses) ReinstateWithResponse(ctx context.Context, handle 
 		return nil, err
 	}
 	return ParseReinstateResponse(rsp)
+}
+
+// ListReviewsWithResponse List reviews, newest first
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/reviews (the `ListReviews` operationId).
+func (c *ClientWithResponses) ListReviewsWithResponse(ctx context.Context, params *ListReviewsParams, reqEditors ...RequestEditorFn) (*ListReviewsResponse, error) {
+	rsp, err := c.ListReviews(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListReviewsResponse(rsp)
+}
+
+// StartReviewWithBodyWithResponse Freeze a scope, and check it against Meta
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/reviews (the `StartReview` operationId).
+func (c *ClientWithResponses) StartReviewWithBodyWithResponse(ctx context.Context, params *StartReviewParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*StartReviewResponse, error) {
+	rsp, err := c.StartReviewWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseStartReviewResponse(rsp)
+}
+
+// StartReviewWithResponse Freeze a scope, and check it against Meta
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/reviews (the `StartReview` operationId).
+func (c *ClientWithResponses) StartReviewWithResponse(ctx context.Context, params *StartReviewParams, body StartReviewJSONRequestBody, reqEditors ...RequestEditorFn) (*StartReviewResponse, error) {
+	rsp, err := c.StartReview(ctx, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseStartReviewResponse(rsp)
+}
+
+// GetReviewWithResponse Show a review
+//
+// `Prefer: wait` waits while it is checking, or its decisions are being carried out.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/reviews/{id} (the `GetReview` operationId).
+func (c *ClientWithResponses) GetReviewWithResponse(ctx context.Context, id ID, params *GetReviewParams, reqEditors ...RequestEditorFn) (*GetReviewResponse, error) {
+	rsp, err := c.GetReview(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetReviewResponse(rsp)
+}
+
+// CancelReviewWithBodyWithResponse Abandon a review, and end its series
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/reviews/{id}/cancel (the `CancelReview` operationId).
+func (c *ClientWithResponses) CancelReviewWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CancelReviewResponse, error) {
+	rsp, err := c.CancelReviewWithBody(ctx, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCancelReviewResponse(rsp)
+}
+
+// CancelReviewWithResponse Abandon a review, and end its series
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/reviews/{id}/cancel (the `CancelReview` operationId).
+func (c *ClientWithResponses) CancelReviewWithResponse(ctx context.Context, id ID, body CancelReviewJSONRequestBody, reqEditors ...RequestEditorFn) (*CancelReviewResponse, error) {
+	rsp, err := c.CancelReview(ctx, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCancelReviewResponse(rsp)
+}
+
+// CloseReviewWithBodyWithResponse Close a review in which every item is decided and done
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/reviews/{id}/close (the `CloseReview` operationId).
+func (c *ClientWithResponses) CloseReviewWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CloseReviewResponse, error) {
+	rsp, err := c.CloseReviewWithBody(ctx, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCloseReviewResponse(rsp)
+}
+
+// CloseReviewWithResponse Close a review in which every item is decided and done
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/reviews/{id}/close (the `CloseReview` operationId).
+func (c *ClientWithResponses) CloseReviewWithResponse(ctx context.Context, id ID, body CloseReviewJSONRequestBody, reqEditors ...RequestEditorFn) (*CloseReviewResponse, error) {
+	rsp, err := c.CloseReview(ctx, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCloseReviewResponse(rsp)
+}
+
+// DecideWithBodyWithResponse Decide items, all or none, and begin to carry the decisions out
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/reviews/{id}/decisions (the `Decide` operationId).
+func (c *ClientWithResponses) DecideWithBodyWithResponse(ctx context.Context, id ID, params *DecideParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DecideResponse, error) {
+	rsp, err := c.DecideWithBody(ctx, id, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDecideResponse(rsp)
+}
+
+// DecideWithResponse Decide items, all or none, and begin to carry the decisions out
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/reviews/{id}/decisions (the `Decide` operationId).
+func (c *ClientWithResponses) DecideWithResponse(ctx context.Context, id ID, params *DecideParams, body DecideJSONRequestBody, reqEditors ...RequestEditorFn) (*DecideResponse, error) {
+	rsp, err := c.Decide(ctx, id, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDecideResponse(rsp)
+}
+
+// ListReviewItemsWithResponse List a review's items
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/reviews/{id}/items (the `ListReviewItems` operationId).
+func (c *ClientWithResponses) ListReviewItemsWithResponse(ctx context.Context, id ID, params *ListReviewItemsParams, reqEditors ...RequestEditorFn) (*ListReviewItemsResponse, error) {
+	rsp, err := c.ListReviewItems(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListReviewItemsResponse(rsp)
+}
+
+// RepeatReviewWithBodyWithResponse Set when the next review of the series begins
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/reviews/{id}/recurrence (the `RepeatReview` operationId).
+func (c *ClientWithResponses) RepeatReviewWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RepeatReviewResponse, error) {
+	rsp, err := c.RepeatReviewWithBody(ctx, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRepeatReviewResponse(rsp)
+}
+
+// RepeatReviewWithResponse Set when the next review of the series begins
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/reviews/{id}/recurrence (the `RepeatReview` operationId).
+func (c *ClientWithResponses) RepeatReviewWithResponse(ctx context.Context, id ID, body RepeatReviewJSONRequestBody, reqEditors ...RequestEditorFn) (*RepeatReviewResponse, error) {
+	rsp, err := c.RepeatReview(ctx, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRepeatReviewResponse(rsp)
+}
+
+// GetStatusWithResponse Show the fleet at a glance, from the database alone
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/status (the `GetStatus` operationId).
+func (c *ClientWithResponses) GetStatusWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetStatusResponse, error) {
+	rsp, err := c.GetStatus(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetStatusResponse(rsp)
 }
 
 // CheckWABAWithResponse Check those of an account's numbers that are in custody
@@ -12519,6 +15178,39 @@ func ParseCheckConnectionResponse(rsp *http.Response) (*CheckConnectionResponse,
 	return response, nil
 }
 
+// ParseDiscoverResponse parses an HTTP response from a DiscoverWithResponse call
+func ParseDiscoverResponse(rsp *http.Response) (*DiscoverResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DiscoverResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Discovery
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseReplaceConnectionTokenResponse parses an HTTP response from a ReplaceConnectionTokenWithResponse call
 func ParseReplaceConnectionTokenResponse(rsp *http.Response) (*ReplaceConnectionTokenResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -12766,6 +15458,39 @@ func ParseRetryHandoverResponse(rsp *http.Response) (*RetryHandoverResponse, err
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest Handover
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseImportRowsResponse parses an HTTP response from a ImportRowsWithResponse call
+func ParseImportRowsResponse(rsp *http.Response) (*ImportRowsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ImportRowsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ImportResults
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -13259,6 +15984,39 @@ func ParseReleaseNumberResponse(rsp *http.Response) (*ReleaseNumberResponse, err
 	return response, nil
 }
 
+// ParseRestoreAccessResponse parses an HTTP response from a RestoreAccessWithResponse call
+func ParseRestoreAccessResponse(rsp *http.Response) (*RestoreAccessResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RestoreAccessResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Number
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseRevealPINResponse parses an HTTP response from a RevealPINWithResponse call
 func ParseRevealPINResponse(rsp *http.Response) (*RevealPINResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -13685,6 +16443,303 @@ func ParseReinstateResponse(rsp *http.Response) (*ReinstateResponse, error) {
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest Person
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListReviewsResponse parses an HTTP response from a ListReviewsWithResponse call
+func ParseListReviewsResponse(rsp *http.Response) (*ListReviewsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListReviewsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ReviewPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseStartReviewResponse parses an HTTP response from a StartReviewWithResponse call
+func ParseStartReviewResponse(rsp *http.Response) (*StartReviewResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &StartReviewResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 201:
+		var dest Review
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON201 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetReviewResponse parses an HTTP response from a GetReviewWithResponse call
+func ParseGetReviewResponse(rsp *http.Response) (*GetReviewResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetReviewResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Review
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseCancelReviewResponse parses an HTTP response from a CancelReviewWithResponse call
+func ParseCancelReviewResponse(rsp *http.Response) (*CancelReviewResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CancelReviewResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Review
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseCloseReviewResponse parses an HTTP response from a CloseReviewWithResponse call
+func ParseCloseReviewResponse(rsp *http.Response) (*CloseReviewResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CloseReviewResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Review
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDecideResponse parses an HTTP response from a DecideWithResponse call
+func ParseDecideResponse(rsp *http.Response) (*DecideResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DecideResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Review
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListReviewItemsResponse parses an HTTP response from a ListReviewItemsWithResponse call
+func ParseListReviewItemsResponse(rsp *http.Response) (*ListReviewItemsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListReviewItemsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ReviewItemPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRepeatReviewResponse parses an HTTP response from a RepeatReviewWithResponse call
+func ParseRepeatReviewResponse(rsp *http.Response) (*RepeatReviewResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RepeatReviewResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Review
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetStatusResponse parses an HTTP response from a GetStatusWithResponse call
+func ParseGetStatusResponse(rsp *http.Response) (*GetStatusResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetStatusResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Status
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}

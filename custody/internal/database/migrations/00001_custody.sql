@@ -20,12 +20,14 @@ CREATE TABLE audit_entries (
     action    TEXT NOT NULL,
     outcome   TEXT NOT NULL,
     number_id TEXT NOT NULL,
+    notable   BOOLEAN NOT NULL,
     entry     BYTEA NOT NULL,
     hashes    BYTEA NOT NULL
 );
 CREATE INDEX audit_by_actor ON audit_entries (actor, seq);
 CREATE INDEX audit_by_action ON audit_entries (action, seq);
 CREATE INDEX audit_by_number ON audit_entries (number_id, seq);
+CREATE INDEX audit_notable ON audit_entries (number_id, seq) WHERE notable;
 
 CREATE TABLE people (
     handle         TEXT PRIMARY KEY,

@@ -1,0 +1,256 @@
+package custody
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody/internal/database"
+	"github.com/pinward/pinward/custody/internal/graph"
+	"github.com/pinward/pinward/custody/internal/phone"
+	"github.com/pinward/pinward/custody/internal/plan"
+	"github.com/pinward/pinward/policies"
+)
+
+// DiscoverRequest says where to look, and whether to enrol what is found.
+type DiscoverRequest struct {
+	// With neither, every business that the token can see is walked.
+	BusinessIDs []string `json:"business_ids,omitempty"`
+	WABAIDs     []string `json:"waba_ids,omitempty"`
+	// Owner, if set, gets the numbers that are not in custody.
+	Owner string `json:"owner,omitempty"`
+	Team  string `json:"team,omitempty"`
+}
+
+// Discovery compares what a connection sees at Meta with what is in custody.
+type Discovery struct {
+	Connection string `json:"connection"`
+	// Accounts counts those that were read to their last page.
+	Accounts int          `json:"accounts"`
+	Items    []Discovered `json:"items"`
+	// Problems say what could not be read.
+	Problems []*Problem `json:"problems"`
+}
+
+// DiscoveryOutcome is new, enrolled, linked (it was in custody by its phone
+// number alone), in_custody, unlisted (Meta no longer lists it) or refused.
+type DiscoveryOutcome string
+
+const (
+	foundNew       DiscoveryOutcome = "new"
+	foundEnrolled  DiscoveryOutcome = "enrolled"
+	foundLinked    DiscoveryOutcome = "linked"
+	foundInCustody DiscoveryOutcome = "in_custody"
+	foundUnlisted  DiscoveryOutcome = "unlisted"
+	foundRefused   DiscoveryOutcome = "refused"
+)
+
+// Discovered is one number of a [Discovery].
+type Discovered struct {
+	Outcome            DiscoveryOutcome `json:"outcome"`
+	Number             string           `json:"number,omitempty"`
+	PhoneNumberID      string           `json:"phone_number_id"`
+	WABAID             string           `json:"waba_id,omitempty"`
+	DisplayPhoneNumber string           `json:"display_phone_number,omitempty"`
+	VerifiedName       string           `json:"verified_name,omitempty"`
+	Serving            Serving          `json:"serving"`
+	PINState           PINState         `json:"pin_state,omitempty"`
+	// ManualStep is set when rotating cannot bring the PIN into custody.
+	ManualStep string   `json:"manual_step,omitempty"`
+	Problem    *Problem `json:"problem,omitempty"`
+}
+
+// longestPace bounds the pause between two pages for someone who is waiting.
+const longestPace = 5 * time.Second
+
+// everyPage returns as much of a list as it could read.
+func everyPage[T any](ctx context.Context, read func(after string) (graph.Page[T], error)) (all []T, err error) {
+	for after := ""; ; {
+		page, err := read(after)
+		if all, after = append(all, page.Items...), page.After; err != nil || after == "" {
+			return all, err
+		}
+		select {
+		case <-time.After(min(plan.Pace(page.Usage), longestPace)):
+		case <-ctx.Done():
+			return all, ctx.Err()
+		}
+	}
+}
+
+// accounts lists the own and the client accounts of the given businesses, or of
+// all that the token can see. It goes on past a list that it cannot read.
+func (meta session) accounts(ctx context.Context, businesses []string) (ids []string, failure error) {
+	list := func(read func(after string) (graph.Page[graph.Node], error)) (ids []string) {
+		nodes, err := everyPage(ctx, read)
+		failure = cmp.Or(failure, err)
+		for _, node := range nodes {
+			ids = append(ids, node.ID)
+		}
+		return ids
+	}
+	if len(businesses) == 0 {
+		businesses = list(func(after string) (graph.Page[graph.Node], error) { return meta.Businesses(ctx, after) })
+	}
+	for _, id := range businesses {
+		ids = append(ids, list(func(after string) (graph.Page[graph.Node], error) { return meta.OwnedWABAs(ctx, id, after) })...)
+		ids = append(ids, list(func(after string) (graph.Page[graph.Node], error) { return meta.ClientWABAs(ctx, id, after) })...)
+	}
+	return ids, failure
+}
+
+// Discover walks a connection's accounts. It writes nothing to Meta.
+func (s *Service) Discover(ctx context.Context, c Caller, name string, r DiscoverRequest) (Discovery, error) {
+	c.IdempotencyKey = ""
+	return enter(ctx, s, call{Caller: c, right: policies.Discover}, func(g *gate) (Discovery, error) {
+		if err := g.checkDiscovery(&r); err != nil {
+			return Discovery{}, err
+		}
+		meta, err := s.session(ctx, name)
+		if err != nil {
+			return Discovery{}, err
+		}
+		g.target = meta.via.Name
+		d := &discoverer{gate: g, meta: meta, request: r, seen: map[string]bool{}, result: Discovery{Connection: g.target, Items: []Discovered{}, Problems: []*Problem{}}}
+		if err := d.walk(); err != nil {
+			return Discovery{}, err
+		}
+		entry := audit.Entry{Detail: fmt.Sprintf("%d numbers in %d accounts; %d lists unread", len(d.seen), d.result.Accounts, len(d.result.Problems))}
+		return d.result, g.commit(func(tx *txn) error { return tx.log(nil, entry) })
+	})
+}
+
+func (g *gate) checkDiscovery(r *DiscoverRequest) (err error) {
+	if r.BusinessIDs, err = parseEach("business_ids", r.BusinessIDs, parseMetaID); err != nil {
+		return err
+	}
+	if r.WABAIDs, err = parseEach("waba_ids", r.WABAIDs, parseMetaID); err != nil || r.Owner == "" {
+		return err
+	}
+	_, err = g.draft(EnrolRequest{Owner: r.Owner, Team: r.Team})
+	return cmp.Or(g.require(policies.Enrol, nil), err)
+}
+
+type discoverer struct {
+	*gate
+	meta    session
+	request DiscoverRequest
+	seen    map[string]bool
+	result  Discovery
+}
+
+func (d *discoverer) walk() error {
+	r := d.request
+	wabas, everywhere := r.WABAIDs, len(r.BusinessIDs)+len(r.WABAIDs) == 0
+	if everywhere || len(r.BusinessIDs) > 0 {
+		walked, err := d.meta.accounts(d.ctx, r.BusinessIDs)
+		if kindOf(err) == graph.TokenInvalid {
+			return err
+		}
+		d.unread(err, "The token's businesses and their accounts could not all be listed; name the accounts with --waba-id.")
+		wabas = append(wabas, walked...)
+	}
+	if everywhere {
+		known, err := database.Column[string](d.db, `SELECT DISTINCT waba_id FROM numbers WHERE connection = $1 AND waba_id <> '' AND released_at = 0`, d.target)
+		if err != nil {
+			return err
+		}
+		wabas = append(wabas, known...)
+	}
+	slices.Sort(wabas)
+	read := map[string]bool{}
+	for _, waba := range slices.Compact(wabas) {
+		listed, failure := everyPage(d.ctx, func(after string) (graph.Page[graph.Number], error) { return d.meta.Numbers(d.ctx, waba, after) })
+		if d.unread(failure, "The account "+waba+" could not be read to its end."); failure == nil {
+			read[waba] = true
+		}
+		for _, seen := range listed {
+			if err := d.found(waba, seen); err != nil {
+				return err
+			}
+		}
+	}
+	d.result.Accounts = len(read)
+	read[""] = everywhere && len(d.result.Problems) == 0
+	return d.addUnlisted(read)
+}
+
+func (d *discoverer) unread(failure error, what string) {
+	if failure != nil {
+		p := problemOf(failure).about(&number{Number: Number{ID: "REF", Connection: d.target}})
+		p.Detail = what + " " + p.Detail
+		d.result.Problems = append(d.result.Problems, p)
+	}
+}
+
+func (d *discoverer) found(waba string, seen graph.Number) error {
+	if d.seen[seen.ID] { // several accounts can share a number
+		return nil
+	}
+	d.seen[seen.ID] = true
+	item := Discovered{
+		Outcome: foundInCustody, PhoneNumberID: seen.ID, WABAID: waba,
+		DisplayPhoneNumber: seen.DisplayPhoneNumber, VerifiedName: seen.VerifiedName, Serving: plan.ServingOf(seen),
+	}
+	n, err := numbers.Find(d.db, `WHERE phone_number_id = $1`, seen.ID)
+	switch {
+	case err != nil:
+		return err
+	case n == nil && d.request.Owner == "":
+		item.Outcome = foundNew
+	case n == nil:
+		if n, item.Outcome, err = d.takeOver(waba, seen); err != nil {
+			item.Outcome, item.Problem, n = foundRefused, problemOf(err), nil
+		}
+	}
+	if item.ManualStep = plan.ManualStep(plan.Missing, seen); n != nil {
+		item.Number, item.PINState, item.ManualStep = n.ID, n.Standing.State, n.fillIn(plan.ManualStep(n.Standing.State, seen))
+	}
+	d.result.Items = append(d.result.Items, item)
+	return nil
+}
+
+// takeOver enrols a number, or gives its ids to the one that is in custody by
+// phone number alone.
+func (d *discoverer) takeOver(waba string, seen graph.Number) (*number, DiscoveryOutcome, error) {
+	twins, err := numbers.List(d.db, `WHERE phone_key = $1 AND phone_number_id = '' AND released_at = 0`, phone.MetaKey(seen.DisplayPhoneNumber))
+	switch {
+	case err != nil:
+		return nil, "", err
+	case len(twins) > 1:
+		return nil, "", conflict(codeAmbiguous, "Several numbers in custody have this phone number and no Meta id.", "Give the right one its id with `pinward number edit`.")
+	case len(twins) == 1:
+		link := EditRequest{PhoneNumberID: &seen.ID, WABAID: &waba, Connection: &d.target, Reason: "discovered"}
+		_, err := d.s.Edit(d.ctx, d.Caller, twins[0].ID, link)
+		return twins[0], foundLinked, err
+	}
+	n, err := enter(d.ctx, d.s, call{Caller: d.Caller, right: policies.Enrol, reason: "discovered"}, func(g *gate) (*number, error) {
+		n, err := g.draft(EnrolRequest{Owner: d.request.Owner, Team: d.request.Team, PhoneNumberID: seen.ID, WABAID: waba, Connection: d.target})
+		if err != nil {
+			return nil, err
+		}
+		n.see(seen, g.now)
+		n.Standing.Observe(seen.PINEnabled, g.now)
+		return n, g.enrol(n, PIN{}, "")
+	})
+	return n, foundEnrolled, err
+}
+
+// addUnlisted adds the connection's numbers that are missing from an account
+// that was read whole.
+func (d *discoverer) addUnlisted(read map[string]bool) error {
+	kept, err := numbers.List(d.db, `WHERE connection = $1 AND released_at = 0 ORDER BY id`, d.target)
+	for _, n := range kept {
+		if read[n.WABAID] && !d.seen[n.PhoneNumberID] {
+			d.result.Items = append(d.result.Items, Discovered{
+				Outcome: foundUnlisted, Number: n.ID, PhoneNumberID: n.PhoneNumberID, WABAID: n.WABAID,
+				DisplayPhoneNumber: n.DisplayPhoneNumber, VerifiedName: n.VerifiedName, Serving: plan.ServingUnknown, PINState: n.Standing.State,
+				ManualStep: n.fillIn("Run `pinward number check REF`. If it has left, its owner runs `pinward number release REF --to PROVIDER`."),
+			})
+		}
+	}
+	return err
+}

@@ -1,0 +1,270 @@
+package custody
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody/internal/graph"
+	"github.com/pinward/pinward/custody/internal/phone"
+	"github.com/pinward/pinward/custody/internal/redacted"
+	"github.com/pinward/pinward/policies"
+)
+
+const (
+	maxImportRows = 1000
+	importWorkers = 16
+	// maxMisses is how often a version is compared with other digits. Without
+	// a limit, importing would be a way to search for a PIN.
+	maxMisses = 5
+)
+
+// ImportRequest is part of a file that a client has read.
+type ImportRequest struct {
+	Rows   []ImportRow `json:"rows"`
+	DryRun bool        `json:"dry_run,omitempty"`
+}
+
+// ImportRow names a number by Meta's id, its phone number or both. The other
+// fields, apart from the PIN, count only for a number that is new.
+type ImportRow struct {
+	// Line is the caller's own, and comes back with the result.
+	Line               int    `json:"line,omitempty"`
+	PhoneNumberID      string `json:"phone_number_id,omitempty"`
+	DisplayPhoneNumber string `json:"display_phone_number,omitempty"`
+	PIN                Secret `json:"pin,omitzero"`
+	Owner              string `json:"owner,omitempty"`
+	WABAID             string `json:"waba_id,omitempty"`
+	Connection         string `json:"connection,omitempty"`
+	Team               string `json:"team,omitempty"`
+	CodeContact        string `json:"code_contact,omitempty"`
+}
+
+// ImportOutcome is enrolled, pin_added, unchanged, conflict or refused.
+type ImportOutcome string
+
+const (
+	rowEnrolled  ImportOutcome = "enrolled"
+	rowPINAdded  ImportOutcome = "pin_added"
+	rowUnchanged ImportOutcome = "unchanged"
+	rowConflict  ImportOutcome = "conflict"
+	rowRefused   ImportOutcome = "refused"
+)
+
+// ImportResult is what became of a row, or in a dry run what would.
+type ImportResult struct {
+	Line               int           `json:"line"`
+	Outcome            ImportOutcome `json:"outcome"`
+	Number             string        `json:"number,omitempty"`
+	PhoneNumberID      string        `json:"phone_number_id,omitempty"`
+	DisplayPhoneNumber string        `json:"display_phone_number,omitempty"`
+	Owner              string        `json:"owner,omitempty"`
+	Note               string        `json:"note,omitempty"`
+	Problem            *Problem      `json:"problem,omitempty"`
+}
+
+// Import takes rows into custody, each by itself. It never replaces a PIN or an
+// owner, so it is safe to repeat.
+func (s *Service) Import(ctx context.Context, c Caller, r ImportRequest) ([]ImportResult, error) {
+	c.IdempotencyKey = ""
+	return enter(ctx, s, call{Caller: c, right: policies.Import}, func(g *gate) ([]ImportResult, error) {
+		if len(r.Rows) == 0 || len(r.Rows) > maxImportRows {
+			return nil, invalid("rows", fmt.Sprintf("must be a list of 1 to %d", maxImportRows))
+		}
+		entry := audit.Entry{Outcome: audit.Started, Detail: fmt.Sprintf("%d rows, dry run %t", len(r.Rows), r.DryRun)}
+		if err := g.commit(func(tx *txn) error { return tx.log(nil, entry) }); err != nil {
+			return nil, err
+		}
+		results := make([]ImportResult, len(r.Rows))
+		var rows errgroup.Group
+		rows.SetLimit(importWorkers)
+		// Rows with an id come first, so that those without can join them.
+		for _, withID := range []bool{true, false} {
+			for i, row := range r.Rows {
+				if (strings.TrimSpace(row.PhoneNumberID) != "") == withID {
+					rows.Go(func() error { results[i] = s.importRow(ctx, c, row, r.DryRun); return nil })
+				}
+			}
+			_ = rows.Wait()
+			rows.SetLimit(1) // nothing but order keeps two rows from enrolling one phone number
+		}
+		return results, nil
+	})
+}
+
+// importer is one row's call.
+type importer struct {
+	*gate
+	row    ImportRow
+	pin    PIN
+	dryRun bool
+	result *ImportResult
+}
+
+func (s *Service) importRow(ctx context.Context, c Caller, row ImportRow, dryRun bool) ImportResult {
+	result := ImportResult{Line: row.Line}
+	attempt := func() (err error) {
+		result.Outcome, err = enter(ctx, s, call{Caller: c, right: policies.Import, reason: "import"}, func(g *gate) (ImportOutcome, error) {
+			return (&importer{gate: g, row: row, dryRun: dryRun, result: &result}).run()
+		})
+		return err
+	}
+	err := attempt()
+	if is(err, codeDuplicate) || is(err, codeChanged) { // another row got there first
+		err = attempt()
+	}
+	if err != nil {
+		if result.Outcome, result.Problem = rowRefused, problemOf(err); is(err, codePINDiffers) {
+			result.Outcome = rowConflict
+		}
+	}
+	return result
+}
+
+func (im *importer) run() (outcome ImportOutcome, err error) {
+	if digits := trim(im.row.PIN).Expose(); digits != "" {
+		if im.pin, err = redacted.ParsePIN(digits); err != nil {
+			return "", invalid("pin", "must be exactly six digits; a spreadsheet drops a leading zero")
+		}
+	}
+	n, err := im.match()
+	if err != nil {
+		return "", err
+	}
+	if n == nil {
+		return rowEnrolled, im.admitNew()
+	}
+	im.about, im.number = byRef(n.ID), n
+	im.describeAs(n)
+	if owner := fold(im.row.Owner); owner != "" && owner != n.Owner {
+		im.result.Note = "Its owner stays " + n.Owner + "; only a handover changes that."
+	}
+	switch {
+	case im.pin.IsZero():
+		return rowUnchanged, nil
+	case n.released():
+		return "", n.checkKept()
+	case len(n.Standing.Held()) > 0:
+		return rowUnchanged, im.compare()
+	case im.dryRun:
+		return rowPINAdded, n.checkIdle()
+	}
+	_, err = im.record(RecordRequest{PIN: im.pin}, sourceImported)
+	return rowPINAdded, err
+}
+
+func (im *importer) describeAs(n *number) {
+	r := im.result
+	r.Number, r.PhoneNumberID, r.DisplayPhoneNumber, r.Owner = n.ID, n.PhoneNumberID, n.DisplayPhoneNumber, n.Owner
+}
+
+// match returns the number in custody that the row means, or nil.
+func (im *importer) match() (*number, error) {
+	id, idFault := parseMetaID("phone_number_id", im.row.PhoneNumberID)
+	spelt, phoneFault := parsePhone("display_phone_number", im.row.DisplayPhoneNumber)
+	if err := cmp.Or(idFault, phoneFault); err != nil {
+		return nil, err
+	}
+	im.result.PhoneNumberID, im.result.DisplayPhoneNumber = id, spelt
+	key, _ := phone.Key(spelt)
+	if id != "" {
+		n, err := numbers.Find(im.db, `WHERE phone_number_id = $1`, id)
+		if n != nil && key != "" && n.PhoneKey != "" && key != n.PhoneKey {
+			return nil, invalid("display_phone_number", "is not that of the number with this id, which is "+n.DisplayPhoneNumber)
+		}
+		return n, err
+	}
+	if key == "" {
+		return nil, invalid("phone_number_id", "or a phone number is required")
+	}
+	n, err := im.resolve("+" + key)
+	if !is(err, codeNotFound) {
+		return n, err
+	}
+	if fold(im.row.Connection) != "" {
+		return nil, &Problem{
+			Class: NotFound, Code: codeNotFound, Field: "phone_number_id", Detail: "The row has no Meta id, and no number in custody has its phone number.",
+			Remedy: "Run `pinward discover --owner HANDLE` and import again. If a provider runs the number, import it without a connection.",
+		}
+	}
+	return nil, nil
+}
+
+func (im *importer) admitNew() error {
+	r := im.row
+	n, err := im.draft(EnrolRequest{
+		Owner: r.Owner, PhoneNumberID: r.PhoneNumberID, WABAID: r.WABAID, Connection: r.Connection,
+		DisplayPhoneNumber: r.DisplayPhoneNumber, Team: r.Team, CodeContact: r.CodeContact,
+	})
+	if err != nil {
+		return err
+	}
+	// A spreadsheet keeps 15 digits of a number, and turns the rest into zeros.
+	maybeRounded := len(n.PhoneNumberID) > 15 && strings.Trim(n.PhoneNumberID[15:], "0") == ""
+	switch err := im.confirmWithMeta(n); {
+	case maybeRounded && is(err, Code(graph.UnknownID)):
+		return invalid("phone_number_id", "is unknown to Meta and ends in 0 after 15 digits, so a spreadsheet has probably rounded it; copy it again, into a text column")
+	case err != nil:
+		return err
+	case maybeRounded && n.Connection == "":
+		im.result.Note = "The id ends in 0 after 15 digits. A spreadsheet may have rounded it, and without a connection Meta cannot be asked."
+	}
+	if im.dryRun {
+		im.describeAs(n)
+		im.result.Number = ""
+		return im.checkNewcomer(n)
+	}
+	if err = im.enrol(n, im.pin, sourceImported); err == nil {
+		im.describeAs(n)
+	}
+	return err
+}
+
+// compare fails unless the row's PIN is one that Pinward holds. Its answer tells
+// the caller something of the PIN, so it is on the record first, in a dry run too.
+func (im *importer) compare() error {
+	n, held, same := im.number, im.number.Standing.Held(), ""
+	for _, id := range held {
+		pin, err := im.s.readPIN(im.ctx, n.ID, id)
+		if err != nil {
+			return err
+		}
+		if pin.Equal(im.pin) {
+			same = id
+		}
+	}
+	known, err := im.knowledgeOf(n.ID)
+	if err != nil {
+		return err
+	}
+	if known.has(im.Handle, same) && (im.dryRun || known.has(outside, same)) {
+		return nil
+	}
+	differs := conflict(codePINDiffers, "The PIN differs from the one in custody, which is "+string(n.Standing.State)+" and stays.",
+		"If the file's is the right one, the owner runs `pinward pin record REF`.")
+	var exhausted bool
+	err = im.commit(func(tx *txn) error {
+		v, err := versions.Get(tx.db, `WHERE id = $1`, held[0])
+		switch exhausted = err == nil && v.Misses >= maxMisses; {
+		case err != nil || exhausted:
+			return err
+		case same == "":
+			return tx.db.Exec(`UPDATE pin_versions SET misses = misses + 1 WHERE id = $1`, v.ID)
+		}
+		if err := cmp.Or(tx.learn(tx.Handle, n.ID, same), tx.learn(outside, n.ID, same)); err != nil {
+			return err
+		}
+		return tx.log(n, audit.Entry{Action: "pin.known", Versions: []string{same}, Detail: "found in an imported file"})
+	})
+	if exhausted {
+		differs.Detail = fmt.Sprintf("Pinward holds a PIN, which stays. It has differed from %d imported ones, and is not compared again.", maxMisses)
+	}
+	if err == nil && (exhausted || same == "") {
+		return differs.on("pin")
+	}
+	return err
+}

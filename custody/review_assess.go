@@ -1,0 +1,319 @@
+package custody
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody/internal/plan"
+	"github.com/pinward/pinward/custody/internal/secrets"
+	"github.com/pinward/pinward/policies"
+)
+
+const (
+	assessLease = 2 * time.Minute
+	assessBatch = 500
+	pinReaders  = 32
+)
+
+// assessor writes a review's items. It sees every PIN in scope, and keeps only
+// what it has learnt of them. All that it does can be done twice.
+type assessor struct {
+	*view
+	ctx         context.Context
+	r           *review
+	people      map[string]*person
+	connections map[string]*connection
+	// revealers caches who may reveal, by what the policy goes by.
+	revealers map[policies.Number][]string
+	// traits are those of each number's current PIN.
+	traits map[string]*pinTraits
+}
+
+type pinTraits struct {
+	unreadable, trivial bool
+	sharedBy            *int
+}
+
+func (s *Service) assess(ctx context.Context, r *review) error {
+	a := &assessor{view: s.look(ctx), ctx: ctx, r: r, revealers: map[policies.Number][]string{}, traits: map[string]*pinTraits{}}
+	everyone, err := people.List(a.db, "")
+	if err != nil {
+		return err
+	}
+	all, err := connections.List(a.db, "")
+	if err != nil {
+		return err
+	}
+	a.people, a.connections = indexBy(everyone, func(p *person) string { return p.Handle }), indexBy(all, func(c *connection) string { return c.Name })
+
+	// Which PINs are shared is known only once all have been read.
+	counts := map[string]*int{}
+	if err := a.inBatches(func(b *batchOf) error { return a.readPINs(b, counts) }); err != nil {
+		return err
+	}
+	if err := a.inBatches(a.writeItems); err != nil {
+		return err
+	}
+	return a.commit(func(tx *txn, r *review) error {
+		r.State, r.WakeAt, r.Limits = reviewOpen, r.DueAt, append(r.Limits, a.blindSpots()...)
+		d, err := tx.describeReview(r)
+		if err != nil {
+			return err
+		}
+		t := d.Tally
+		found := fmt.Sprintf("%d items: %d high, %d medium, %d low, %d clean", t.Total, t.High, t.Medium, t.Low, t.Clean)
+		if err := tx.alert(nil, "review.open", r.ID, fmt.Sprintf("The review %s is ready, with %s. Run `pinward review items %s`.", r.Name, found, r.ID)); err != nil {
+			return err
+		}
+		return tx.saveReview(r, audit.Entry{Action: "review.open", OnBehalfOf: r.RequestedBy, Detail: found})
+	})
+}
+
+func indexBy[T any](list []T, key func(T) string) map[string]T {
+	index := make(map[string]T, len(list))
+	for _, v := range list {
+		index[key(v)] = v
+	}
+	return index
+}
+
+var errReviewGone = errors.New("the review was cancelled, or assessed by another worker")
+
+// commit also renews the lease.
+func (a *assessor) commit(fn func(*txn, *review) error) error {
+	return a.s.background(a.ctx, func(tx *txn) error {
+		r, err := reviews.Find(tx.db, `WHERE id = $1 AND state = 'checking'`, a.r.ID)
+		if r == nil {
+			return cmp.Or(err, errReviewGone)
+		}
+		if err := tx.db.Exec(`UPDATE reviews SET wake_at = $2 WHERE id = $1`, r.ID, tx.now.Add(assessLease)); err != nil {
+			return err
+		}
+		return fn(tx, r)
+	})
+}
+
+// batchOf is consecutive items of a review, with their numbers.
+type batchOf struct {
+	items   []*reviewItem
+	numbers map[string]*number
+	known   map[string]knowledge
+	// args are those of inBatch.
+	args []any
+}
+
+const inBatch = ` IN (SELECT number_id FROM review_items WHERE review_id = $1 AND id > $2 AND id <= $3)`
+
+func (a *assessor) inBatches(fn func(*batchOf) error) error {
+	for after := ""; ; {
+		items, err := reviewItems.List(a.db, `WHERE review_id = $1 AND id > $2 AND number_id <> '' ORDER BY id LIMIT $3`, a.r.ID, after, assessBatch)
+		if err != nil || len(items) == 0 {
+			return err
+		}
+		last := items[len(items)-1].ID
+		b := &batchOf{items: items, known: map[string]knowledge{}, args: []any{a.r.ID, after, last}}
+		list, err := numbers.List(a.db, `WHERE id`+inBatch, b.args...)
+		if err != nil {
+			return err
+		}
+		known, err := knowers.List(a.db, `WHERE number_id`+inBatch, b.args...)
+		if err != nil {
+			return err
+		}
+		b.numbers, after = indexBy(list, func(n *number) string { return n.ID }), last
+		for _, k := range known {
+			b.known[k.NumberID] = append(b.known[k.NumberID], k)
+		}
+		if err := fn(b); err != nil {
+			return err
+		}
+	}
+}
+
+// readPINs notes the traits of a batch's PINs. Among thousands of random PINs
+// some are equal by chance, so only one that somebody knows counts as reused.
+func (a *assessor) readPINs(b *batchOf, counts map[string]*int) error {
+	pins := make([]PIN, len(b.items))
+	readers, ctx := errgroup.WithContext(a.ctx)
+	readers.SetLimit(pinReaders)
+	for i, item := range b.items {
+		if current := b.numbers[item.Number].Standing.Current; current != "" {
+			readers.Go(func() (err error) {
+				if pins[i], err = a.s.readPIN(ctx, item.Number, current); errors.Is(err, secrets.ErrNotFound) || errors.Is(err, secrets.ErrDamaged) {
+					return nil
+				}
+				return err
+			})
+		}
+	}
+	if err := readers.Wait(); err != nil {
+		return err
+	}
+	for i, item := range b.items {
+		current, digits := b.numbers[item.Number].Standing.Current, pins[i].Expose()
+		traits := &pinTraits{unreadable: current != "" && digits == "", trivial: pins[i].Trivial(), sharedBy: new(0)}
+		if seenBy, seenOutside := b.known[item.Number].of(current); digits != "" && (len(seenBy) > 0 || seenOutside) {
+			if count := counts[digits]; count != nil {
+				traits.sharedBy = count
+				*count++
+			}
+			counts[digits] = traits.sharedBy
+		}
+		a.traits[item.Number] = traits
+	}
+	return a.commit(func(*txn, *review) error { return nil })
+}
+
+func (a *assessor) writeItems(b *batchOf) error {
+	head, err := scanTree(a.db, `SELECT tree FROM audit_head`)
+	if err != nil {
+		return err
+	}
+	uses, err := a.uses(b, head.Size())
+	if err != nil {
+		return err
+	}
+	probed, err := chores.List(a.db, `WHERE run_id = $4 AND number_id`+inBatch, append(b.args, a.r.Probes)...)
+	if err != nil {
+		return err
+	}
+	probes := indexBy(probed, func(c *chore) string { return c.Number })
+	for _, item := range b.items {
+		item.Upto = head.Size()
+		a.fill(item, b.numbers[item.Number], b.known[item.Number], uses[item.Number], probes[item.Number])
+	}
+	return a.commit(func(tx *txn, _ *review) error {
+		for _, item := range b.items {
+			if err := reviewItems.Update(tx.db, item); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// uses returns each number's reveals and broken glass since its last closed review.
+func (a *assessor) uses(b *batchOf, upto int64) (map[string][]Use, error) {
+	rows, err := entryRows.List(a.db, `WHERE notable AND number_id`+inBatch+` AND seq <= $4 AND seq > (
+		SELECT COALESCE(MAX(upto), 0) FROM review_items earlier JOIN reviews ON reviews.id = earlier.review_id
+		WHERE earlier.number_id = audit_entries.number_id AND reviews.state = 'closed') ORDER BY seq`, append(b.args, upto)...)
+	uses := map[string][]Use{}
+	for _, row := range rows {
+		var use Use
+		if err := json.Unmarshal(row.Entry, &use); err != nil {
+			return nil, logDiverged(err)
+		}
+		uses[row.Number] = append(uses[row.Number], use)
+	}
+	return uses, err
+}
+
+func (a *assessor) fill(item *reviewItem, n *number, known knowledge, uses []Use, probe *chore) {
+	st, traits, owner := &n.Standing, a.traits[n.ID], cmp.Or(a.people[n.Owner], &person{})
+	shot := Snapshot{
+		PhoneNumberID: n.PhoneNumberID, WABAID: n.WABAID, Connection: n.Connection, DisplayPhoneNumber: n.DisplayPhoneNumber,
+		VerifiedName: n.VerifiedName, Owner: n.Owner, Team: n.Team, Serving: n.Serving,
+		Method: methodInspect, Verdict: Verdict(st.State), PINEvidence: st.How, PINAgeDays: st.AgeDays(a.now),
+		MayReveal: a.whoMayReveal(n), Reveals: orEmpty(uses),
+	}
+	shot.KnownBy, shot.KnownOutside = known.of(st.Held()...)
+	e := plan.Exposure{
+		Now: a.now, Standing: st, Board: n.Board, Unchecked: n.Connection != "" && !item.Seen,
+		Unreadable: traits.unreadable, Trivial: traits.trivial, SharedBy: *traits.sharedBy,
+		MaxAgeDays:   min(a.r.MaxPINAgeDays, cmp.Or(n.Rules.RotateEveryDays, maxDays)),
+		Leavers:      slices.DeleteFunc(slices.Clone(shot.KnownBy), func(handle string) bool { return !a.people[handle].offboarded() }),
+		KnownOutside: shot.KnownOutside || n.Rules.PINSharedWith != "",
+		OwnerLeft:    owner.offboarded(), OwnerUnseen: owner.LastSeenAt.IsZero(), MayReveal: len(shot.MayReveal),
+	}
+	for _, use := range uses {
+		if use.BreakGlass && !slices.Contains(e.BreakGlassBy, use.Actor) {
+			e.BreakGlassBy = append(e.BreakGlassBy, use.Actor)
+		}
+	}
+	if c := a.connections[n.Connection]; c != nil {
+		if e.TokenInvalid = c.State == tokenPaused; c.expiring(a.now) {
+			e.TokenExpires = c.ExpiresAt
+		}
+	}
+	switch {
+	case n.Connection == "":
+		item.Skipped = "the number has no connection, so only the stored PIN was read"
+	case e.Unchecked:
+		item.Skipped, shot.Verdict = "Meta did not describe the number", inconclusive
+	case a.r.Method == methodInspect:
+		item.Skipped = "the review only inspects"
+	case probe != nil:
+		if item.Skipped, shot.AuditEntries = probe.Note, probe.AuditEntries; probe.Note == "" && probe.Verdict != "" {
+			shot.Method = methodProbe
+		}
+		if probe.Verdict == inconclusive {
+			shot.Verdict, e.Unchecked = inconclusive, true
+		}
+	}
+	if traits.unreadable {
+		shot.Verdict = inconclusive
+	}
+	shot.Findings = plan.Risks(e)
+	item.Snapshot, item.Severity = shot, plan.Worst(shot.Findings)
+}
+
+// whoMayReveal asks the policy about everyone. Beyond the owner, the default
+// policy goes by the team alone, so it is asked once for each.
+func (a *assessor) whoMayReveal(n *number) []string {
+	like := &number{Number: Number{Team: n.Team}}
+	added := len(a.s.config.Policy.Sources()) > 1
+	if added {
+		like = n
+	}
+	handles, asked := a.revealers[*like.forPolicy()]
+	if !asked {
+		for handle, p := range a.people {
+			if a.mayReveal(p, like) {
+				handles = append(handles, handle)
+			}
+		}
+		a.revealers[*like.forPolicy()] = handles
+	}
+	handles = slices.DeleteFunc(slices.Clone(handles), n.revokes)
+	if !added && !a.people[n.Owner].offboarded() {
+		handles = append(handles, n.Owner)
+	}
+	slices.Sort(handles)
+	return orEmpty(slices.Compact(handles))
+}
+
+// blindSpots are what no review can see.
+func (a *assessor) blindSpots() []string {
+	var issuers, engineers []string
+	for handle, p := range a.people {
+		if p.Issuer != "" && p.Issuer != builtinIssuer {
+			issuers = append(issuers, p.Issuer)
+		}
+		if slices.Contains(p.Roles, "engineer") && !p.offboarded() {
+			engineers = append(engineers, handle)
+		}
+	}
+	slices.Sort(issuers)
+	slices.Sort(engineers)
+	membership := fmt.Sprintf("Roles and teams are those in the latest token of each of the %d people and services that Pinward knows.", len(a.people))
+	if len(issuers) > 0 {
+		membership += " Group membership lives in " + strings.Join(slices.Compact(issuers), " and ") +
+			", which Pinward cannot list: a member who has never signed in is missing, and one who was removed since is still shown."
+	}
+	return []string{
+		membership,
+		"Any engineer can also reveal any PIN by break-glass, unless a policy or a revocation forbids it. The engineers are: " + cmp.Or(strings.Join(engineers, ", "), "none") + ".",
+		"Whoever can read the secret store can read every PIN, and whoever holds a Meta token can replace one. Neither shows in Pinward's log.",
+		"No call of Meta's checks a PIN. A probe gives evidence, not proof, and an inspection does not test the digits.",
+		"PINs were compared with each other within this review only.",
+	}
+}
