@@ -19,6 +19,7 @@ var (
 	withARole = viewers[1:]
 	proposers = []actor{owner, automation, admin}
 	overseers = []actor{security, auditor, automation, admin}
+	reviewers = []actor{security}
 	readers   = []actor{security, auditor, admin}
 	admins    = []actor{admin}
 )
@@ -85,6 +86,20 @@ var access = []struct {
 	{"POST /v1/approvals/{id}/deny", "", []actor{owner, security, admin}},
 	{"POST /v1/batches", `{"kind":"rotate","numbers":["{ref}"],"reason":"a test"}`, []actor{owner, security, admin}},
 	{"GET /v1/batches/{id}", "", viewers},
+	{"GET /v1/status", "", withARole},
+	{"POST /v1/imports", `{"rows":[{"phone_number_id":"{meta}","owner":"heir@example.com","pin":"` + markerPIN + `"},{"pin":"1"}]}`, admins},
+	{"POST /v1/connections/{name}/discover", `{}`, admins},
+	{"POST /v1/numbers/{ref}/restore-access", `{"handle":"heir@example.com","reason":"a test"}`, reviewers},
+	{"POST /v1/reviews", `{"name":"Q1","method":"inspect"}`, reviewers},
+	{"GET /v1/reviews", "", []actor{security, auditor}},
+	{"GET /v1/reviews/{id}", "", []actor{security, auditor}},
+	{"GET /v1/reviews/{id}/items", "", []actor{security, auditor}},
+	{"GET /v1/reviews/{id}/evidence", "", []actor{security, auditor}},
+	{"POST /v1/reviews/{id}/decisions", acceptAll, reviewers},
+	{"POST /v1/reviews/{id}/close", "", reviewers},
+	{"POST /v1/reviews/{id}/cancel", because, reviewers},
+	{"PUT /v1/reviews/{id}/recurrence", `{"every_days":90}`, reviewers},
+	{"GET /v1/audit/ocsf", "", readers},
 	{"POST /v1/batches/{id}/retry", "", []actor{owner, security, admin}},
 }
 

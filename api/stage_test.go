@@ -11,6 +11,8 @@ import (
 
 var placeholder = regexp.MustCompile(`\{\w+\}`)
 
+const acceptAll = `{"choice":"accept","reason":"a test","only":["pin_missing","owner_never_signed_in","single_access"]}`
+
 // stage replaces the placeholders of a route and its body with things made for
 // this one request, in a state in which it can succeed.
 func (s site) stage(route, body string) (string, string) {
@@ -51,6 +53,9 @@ func (s site) numberFor(route string) custody.Number {
 		s.do(owner, at+"/release", `{"to":"Another provider"}`).is(200)
 	case "/approvals":
 		s.do(owner, "PATCH /v1/numbers/"+n.ID, `{"require_approval":true}`).is(200)
+	case "/restore-access":
+		decision := fmt.Sprintf(`{"items":[%q],"choice":"revoke","people":["heir@example.com"]}`, n.ID)
+		s.do(security, "POST /v1/reviews/"+s.create(security, "reviews", `{"name":"Q1","method":"inspect"}`)+"/decisions", decision).is(200)
 	case "/code":
 		s.meta.Update(n.PhoneNumberID, func(m *sandbox.Number) { m.NeedsOwnership = true })
 	}
@@ -80,6 +85,14 @@ func (s site) idFor(route string) string {
 		n := s.enrol()
 		s.refuseRotation(n)
 		return s.create(owner, "batches", fmt.Sprintf(`{"kind":"rotate","numbers":[%q],"reason":"a test"}`, n.ID))
+	case "reviews":
+		owner := fmt.Sprintf("owner%d@example.com", s.serial.Add(1))
+		s.create(admin, "numbers", fmt.Sprintf(`{"owner":%q}`, owner))
+		id := s.create(security, "reviews", fmt.Sprintf(`{"name":"Q1","owner":%q}`, owner))
+		if strings.HasSuffix(route, "/close") {
+			s.do(security, "POST /v1/reviews/"+id+"/decisions", acceptAll).is(200)
+		}
+		return id
 	default:
 		s.t.Fatalf("stage cannot make one of the %s", collection)
 		return ""

@@ -1,0 +1,67 @@
+package custody
+
+import (
+	"strconv"
+	"testing"
+
+	"github.com/pinward/pinward/custody/internal/plan"
+	"github.com/pinward/pinward/custody/sandbox"
+)
+
+// discovers returns each number by Meta's id, and requires how many had each outcome.
+func (h *harness) discovers(r DiscoverRequest, want map[DiscoveryOutcome]int) (Discovery, map[string]Discovered) {
+	h.Helper()
+	d, got := must(h.s.Discover(h.ctx, asAdmin, "main", r))(h), map[DiscoveryOutcome]int{}
+	for _, item := range d.Items {
+		got[item.Outcome]++
+	}
+	equal(h, "outcomes", got, want)
+	return d, indexBy(d.Items, func(item Discovered) string { return item.PhoneNumberID })
+}
+
+func TestDiscoverWalksToTheLastPageAndEnrols(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		const clients = "200000000000002"
+		h.meta.PutWABA(sandbox.WABA{ID: clients, Business: "300000000000002", Client: true})
+		for range 101 {
+			h.atMeta(func(m *sandbox.Number) { m.WABA = clients })
+		}
+		down := h.atMeta(func(m *sandbox.Number) { m.Unregistered, m.SharedWith = true, []string{clients} })
+		h.excuseAllAtMeta()
+		kept, gone := h.number(), h.number()
+		h.meta.RemoveNumber(gone.PhoneNumberID)
+		late := h.atMeta(func(m *sandbox.Number) { m.DisplayPhoneNumber = "+1 202-555-0142" })
+		byPhone := h.enrol(EnrolRequest{Owner: "bob", DisplayPhoneNumber: "+12025550142", PIN: pinOf(firstPIN)})
+
+		d, _ := h.discovers(DiscoverRequest{}, map[DiscoveryOutcome]int{foundNew: 103, foundInCustody: 1, foundUnlisted: 1})
+		equal(h, "accounts", d.Accounts, 2)
+		equal(h, "in custody after looking", len(h.listed(asAdmin, NumberFilter{})), 3)
+
+		reads := len(h.meta.Calls())
+		_, found := h.discovers(DiscoverRequest{Owner: "cy"}, map[DiscoveryOutcome]int{foundEnrolled: 102, foundLinked: 1, foundInCustody: 1, foundUnlisted: 1})
+		equal(h, "reads: businesses, their accounts, three pages and the link", len(h.meta.Calls())-reads, 1+4+3+1)
+		equal(h, "linked", found[late].Number, byPhone.ID)
+		equal(h, "its owner", h.show(byPhone).Owner, "bob")
+		equal(h, "kept", found[kept.PhoneNumberID].ManualStep, "")
+		h.says(found[down].ManualStep, "WhatsApp Manager")
+		h.discovers(DiscoverRequest{Owner: "cy"}, map[DiscoveryOutcome]int{foundInCustody: 104, foundUnlisted: 1})
+
+		status := must(h.s.Status(h.ctx, asAuditor))(h)
+		equal(h, "numbers", status.Numbers, 105)
+		equal(h, "missing", status.PINStates[2], StateCount{plan.Missing, 102})
+		equal(h, "concerns", []string{status.Attention[0].Code, status.Attention[1].Code}, []string{"not_sending", "pin_missing"})
+		equal(h, "how many", len(status.Attention), 2)
+
+		// A list that breaks off proves nobody's absence.
+		h.meta.Inject(sandbox.Fault{Kind: sandbox.ListNumbers, Number: clients, Skip: 1, Code: 80008})
+		d, _ = h.discovers(DiscoverRequest{WABAIDs: []string{clients}}, map[DiscoveryOutcome]int{foundInCustody: 100})
+		equal(h, "problem", d.Problems[0].Code, "meta_rate_limited")
+	})
+}
+
+// excuseAllAtMeta puts the PINs that Meta holds so far beyond Pinward's promises.
+func (h *harness) excuseAllAtMeta() {
+	for i := range h.lastID {
+		h.excused[strconv.Itoa(100000000000001+i)+firstPIN] = true
+	}
+}
