@@ -14,6 +14,7 @@ import (
 func (a *app) connectionCommand() *cobra.Command {
 	return group("connection", "Keep the Meta tokens through which numbers are reached",
 		a.connectionAdd(),
+		a.connectionImport(),
 		a.connectionReplaceToken(),
 		a.clientCommand("check NAME", "Ask Meta for a token's validity, scopes and expiry", func(s *session) error {
 			r := read[client.Connection](s.api.CheckConnectionWithResponse(s.ctx, s.args[0]))
@@ -41,6 +42,7 @@ func (a *app) connectionAdd() *cobra.Command {
 			Name: s.args[0], AccessToken: secrets.AccessToken, AppSecret: secrets.AppSecret, VerifyToken: secrets.VerifyToken,
 		})).show(s, func(c client.Connection) terminal.Card {
 			card := s.connectionCard(c)
+			card.Add("Next", when(usable(c), s.advise("shows the numbers that it reaches", "discover", c.Name)))
 			card.Add("Next", when(usable(c), s.commandLine("number", "enrol", "--connection", c.Name, "--phone-number-id", "ID", "--owner", "HANDLE")))
 			return card
 		})

@@ -86,6 +86,8 @@ func parseID(cell string) (string, error) {
 		return "", errors.New("is not an id of Meta's, which has only digits")
 	case len(id) <= 6:
 		return "", errors.New("is too short for an id of Meta's")
+	case len(id) > 32:
+		return "", errors.New("is too long for an id of Meta's")
 	default:
 		return id, nil
 	}

@@ -117,10 +117,12 @@ func (e entry) number() (Number, error) {
 		f.phones = []string{phone}
 	}
 	named := len(f.phones)+len(f.ids) > 0
-	titledPIN := pinSign.MatchString(e.title) || twoStepSign.MatchString(e.title)
+	plausible := named && slices.ContainsFunc(f.pins, func(pin string) bool { return len(pin) == 5 || len(pin) == 6 })
+	if whatsApp {
+		plausible = len(f.pins) > 0 || named && (pinSign.MatchString(e.title) || twoStepSign.MatchString(e.title))
+	}
 	switch {
-	case len(f.pins) == 0 && !(whatsApp && named && titledPIN),
-		!whatsApp && !(named && slices.ContainsFunc(f.pins, func(pin string) bool { return len(pin) == 5 || len(pin) == 6 })):
+	case !plausible:
 		return Number{}, errUnrelated
 	case roundedID.MatchString(text):
 		return Number{}, errors.New("a spreadsheet has rounded a number in it; import the export as it was written")

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+)
+
+func TestImportThatLosesAReplyReportsEveryRowAndCanBeRepeated(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.serve()
+	s.signIn("ada@example.com", "--role", "admin")
+	var file strings.Builder
+	file.WriteString("phone\n")
+	const rows = importChunk + 5
+	for i := range rows {
+		fmt.Fprintf(&file, "+1650253%04d\n", i)
+	}
+	run := func(want exitCode) map[rowOutcome]int {
+		var report importReport
+		if err := json.Unmarshal([]byte(s.feed(file.String(), "import", "-", "--owner", "ada@example.com", "--json").exits(want)), &report); err != nil {
+			t.Fatal(err)
+		}
+		return report.Counts
+	}
+
+	var replies atomic.Int32
+	loseSecond := func(*http.Response) error {
+		if replies.Add(1) == 2 {
+			return errors.New("lost")
+		}
+		return nil
+	}
+	s.tamper.Store(&loseSecond)
+	if got := run(exitUnavailable); got["enrolled"] != importChunk || got[rowUnfinished] != 5 {
+		t.Errorf("with a lost reply: %v", got)
+	}
+	if got := run(exitDone); got[rowUnchanged] != rows {
+		t.Errorf("repeated: %v", got)
+	}
+}
