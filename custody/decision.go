@@ -37,7 +37,8 @@ type Decision struct {
 }
 
 // DecisionRequest decides the items that Items names, or else those that Clean
-// or Only selects. A selection passes over decided items and the caller's own.
+// or Only selects. A selection passes over decided items, the caller's own,
+// and those to which the caller's access is revoked.
 type DecisionRequest struct {
 	// Items are ids of items, or references to their numbers.
 	Items []string `json:"items,omitempty"`
@@ -127,17 +128,28 @@ func (v *view) chosenItems(r *review, d DecisionRequest) (items []*reviewItem, e
 		}
 	}
 	if d.Clean || len(d.Only) > 0 {
-		items, err = reviewItems.List(v.db, `WHERE review_id = $1 AND decision = 'null'
-			AND ($2 OR number_id NOT IN (SELECT id FROM numbers WHERE owner = $3)) ORDER BY id`, r.ID, v.breakGlass, v.Handle)
-		items = slices.DeleteFunc(items, func(item *reviewItem) bool {
-			other := slices.ContainsFunc(item.Findings, func(f Finding) bool { return !slices.Contains(d.Only, f.Code) })
-			return other || len(item.Findings) == 0 && !d.Clean || item.Owner == v.Handle && !v.breakGlass
-		})
+		items, err = v.selectedItems(r, d)
 	}
 	if err == nil && len(items) == 0 {
 		err = &Problem{Class: Invalid, Code: codeNothingSelected, Field: "items", Detail: "No undecided item is selected, your own numbers aside.", Remedy: "See `pinward review items " + r.ID + "`."}
 	}
 	return items, err
+}
+
+func (v *view) selectedItems(r *review, d DecisionRequest) ([]*reviewItem, error) {
+	guarded, err := numbers.List(v.db, `WHERE (owner = $2 OR revoked NOT IN ('[]', 'null')) AND `+inReview, r.ID, v.Handle)
+	if err != nil {
+		return nil, err
+	}
+	barred := map[string]bool{}
+	for _, n := range guarded {
+		barred[n.ID] = n.revokes(v.Handle) || n.Owner == v.Handle && !v.breakGlass
+	}
+	items, err := reviewItems.List(v.db, `WHERE review_id = $1 AND decision = 'null' ORDER BY id`, r.ID)
+	return slices.DeleteFunc(items, func(item *reviewItem) bool {
+		other := slices.ContainsFunc(item.Findings, func(f Finding) bool { return !slices.Contains(d.Only, f.Code) })
+		return other || len(item.Findings) == 0 && !d.Clean || barred[item.Number] || item.Owner == v.Handle && !v.breakGlass
+	}), err
 }
 
 func (v *view) item(r *review, ref string) (*reviewItem, error) {
@@ -197,6 +209,8 @@ func (v *view) checkDecidable(item *reviewItem, n *number, choice Choice) error 
 	switch {
 	case err != nil:
 		return err
+	case n.revokes(v.Handle):
+		return accessRevoked(v.Handle)
 	case current.State == itemRunning:
 		return conflict(codeBusy, "Its decision is being carried out.", "Wait for it with `pinward review show "+item.ReviewID+" --wait`.")
 	case choice == chooseKeep && len(item.Findings) > 0:

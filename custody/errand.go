@@ -86,12 +86,18 @@ func (e *errand) transfer() error {
 	if err := e.checkOwner("to", e.To); err != nil {
 		return e.stop(choreFailed, err)
 	}
+	if e.n.revokes(e.To) { // since the number was offered
+		return e.stop(choreFailed, accessRevoked(e.To))
+	}
 	e.Steps = e.Steps[1:]
 	return e.move(e.n, e.chore, e.r)
 }
 
 // move gives n to a chore's recipient.
 func (tx *txn) move(n *number, c *chore, r *run) error {
+	if c.To == tx.Handle && n.revokes(c.To) {
+		return accessRevoked(c.To).about(n)
+	}
 	if _, err := tx.name(c.To); err != nil {
 		return err
 	}

@@ -252,11 +252,11 @@ func (a *assessor) fill(item *reviewItem, n *number, known knowledge, uses []Use
 	case a.r.Method == methodInspect:
 		item.Skipped = "the review only inspects"
 	case probe != nil:
-		if item.Skipped, shot.AuditEntries = probe.Note, probe.AuditEntries; probe.Note == "" && probe.Verdict != "" {
+		if item.Skipped, shot.AuditEntries = whyUnprobed(probe), probe.AuditEntries; item.Skipped == "" {
 			shot.Method = methodProbe
 		}
 		if probe.Verdict == inconclusive {
-			shot.Verdict, e.Unchecked = inconclusive, true
+			shot.Verdict, e.Unchecked = inconclusive, !traits.unreadable
 		}
 	}
 	if traits.unreadable {
@@ -264,6 +264,14 @@ func (a *assessor) fill(item *reviewItem, n *number, known knowledge, uses []Use
 	}
 	shot.Findings = plan.Risks(e)
 	item.Snapshot, item.Severity = shot, plan.Worst(shot.Findings)
+}
+
+// whyUnprobed returns why a chore did not test the digits, or "" if it did.
+func whyUnprobed(probe *chore) string {
+	if probe.Note != "" || probe.Verdict != "" && probe.Verdict != inconclusive {
+		return probe.Note
+	}
+	return strings.TrimSpace("the probe gave no result. " + cmp.Or(probe.Problem, &Problem{}).Detail)
 }
 
 // whoMayReveal asks the policy about everyone. Beyond the owner, the default

@@ -1,6 +1,7 @@
 package custody
 
 import (
+	"cmp"
 	"database/sql"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"github.com/pinward/pinward/audit"
 	"github.com/pinward/pinward/custody/internal/database"
 	"github.com/pinward/pinward/custody/internal/graph"
+	"github.com/pinward/pinward/custody/internal/phone"
 	"github.com/pinward/pinward/custody/internal/plan"
 )
 
@@ -47,7 +49,7 @@ func (tx *txn) beginReview(r *review) error {
 	if size == 0 && r.Scope != (ReviewScope{}) && !tx.system { // a series outlasts an empty scope
 		return nothingSelected().on("scope")
 	}
-	if err := tx.surveyScope(r); err != nil {
+	if err := cmp.Or(tx.noteUnplaced(r), tx.surveyScope(r)); err != nil {
 		return err
 	}
 	e := audit.Entry{Action: "review.start", Outcome: audit.Started, Detail: fmt.Sprintf("%q: %d numbers, by %s", r.Name, size, r.Method)}
@@ -55,6 +57,18 @@ func (tx *txn) beginReview(r *review) error {
 		return err
 	}
 	return tx.advanceReview(r)
+}
+
+// noteUnplaced has the review of an account say that it may lack numbers.
+func (tx *txn) noteUnplaced(r *review) error {
+	if r.Scope.WABAID == "" {
+		return nil
+	}
+	count, err := database.Value[int](tx.db, `SELECT COUNT(*) FROM numbers WHERE waba_id = '' AND released_at = 0`)
+	if count > 0 {
+		r.Limits = append(r.Limits, fmt.Sprintf("%d number(s) in custody name no account, and are left out even if they belong to this one.", count))
+	}
+	return err
 }
 
 // surveyScope asks for the list of each account in scope. A connection's
@@ -122,8 +136,13 @@ func (tx *txn) noteSeen(reviewID string, n *number, seen graph.Number) error {
 		reviewID, n.ID, plan.WhyNoProbe(&n.Standing, &n.Ration, seen, tx.now))
 }
 
-// noteStray gives a review an item for a number that only Meta knows.
+// noteStray gives a review an item for a number that only Meta knows. One that
+// is in custody under its phone number alone is not such a number.
 func (tx *txn) noteStray(sv *survey, seen graph.Number) error {
+	twin, err := numbers.Find(tx.db, `WHERE phone_key = $1 AND phone_key <> '' AND phone_number_id = '' AND released_at = 0 LIMIT 1`, phone.MetaKey(seen.DisplayPhoneNumber))
+	if err != nil || twin != nil {
+		return err
+	}
 	return reviewItems.Ensure(tx.db, &reviewItem{ReviewID: sv.Review, Seen: true, ReviewItem: ReviewItem{
 		ID: "meta:" + seen.ID, Severity: plan.Stray.Severity,
 		Snapshot: Snapshot{

@@ -43,6 +43,8 @@ var surveys = database.NewTable[survey]("surveys", "id")
 
 const (
 	surveyLease = time.Minute
+	// walkLease covers two reads for each business, with no commit between them.
+	walkLease = 15 * time.Minute
 	// maxSlowdowns ends a survey that Meta has held up for a day or so.
 	maxSlowdowns = 48
 )
@@ -60,7 +62,9 @@ func (s *Service) survey(ctx context.Context, id string) (again time.Duration, e
 		if sv, err = surveys.Find(tx.db, `WHERE id = $1 AND due_at <= $2`, id, tx.now); sv == nil {
 			return err
 		}
-		sv.DueAt = tx.now.Add(surveyLease)
+		if sv.DueAt = tx.now.Add(surveyLease); sv.Walk {
+			sv.DueAt = tx.now.Add(walkLease)
+		}
 		return surveys.Update(tx.db, sv)
 	})
 	if err != nil || sv == nil {
@@ -154,7 +158,8 @@ func (sv *survey) nextStraggler(db database.Session) (*number, error) {
 }
 
 // advanceSurvey commits one read. A failure that may pass slows the survey
-// down; one that concerns only what was asked for is left to take.
+// down; one that concerns only what was asked for is left to take, and so
+// is the end of a walk, which keeps the accounts that it did find.
 func (s *Service) advanceSurvey(ctx context.Context, meta session, sv *survey, failure error, take func(*txn) (time.Duration, error)) (pause time.Duration, done bool, err error) {
 	err = s.background(ctx, func(tx *txn) error {
 		if held, err := surveys.Find(tx.db, `WHERE id = $1 AND due_at = $2`, sv.ID, sv.DueAt); held == nil {
@@ -171,7 +176,7 @@ func (s *Service) advanceSurvey(ctx context.Context, meta session, sv *survey, f
 		case unknown && sv.Tries < len(backOff):
 			pause = backOff[sv.Tries]
 			sv.Tries++
-		case kind == graph.RateLimited, unknown, kind == graph.TokenInvalid:
+		case !sv.Walk && (kind == graph.RateLimited || unknown || kind == graph.TokenInvalid):
 			done = true
 			return tx.endSurvey(sv, failure)
 		default:

@@ -1,0 +1,207 @@
+package custody
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/pinward/pinward/custody/sandbox"
+)
+
+// asReviewer also owns numbers, and is an engineer of another team.
+var asReviewer = callerNamed("reviewer@example.com", "security", "engineer").inTeam("sales")
+
+func choose(choice Choice, list ...Number) DecisionRequest {
+	return DecisionRequest{Choice: choice, Items: idsOfNumbers(list...), Reason: "reviewed"}
+}
+
+func (d DecisionRequest) to(handle string) DecisionRequest       { d.To = handle; return d }
+func (d DecisionRequest) from(handles ...string) DecisionRequest { d.People = handles; return d }
+func (d DecisionRequest) breakingGlass() DecisionRequest         { d.BreakGlass = true; return d }
+
+func (h *harness) decides(r Review, d DecisionRequest) Review {
+	h.Helper()
+	return must(h.s.Decide(h.ctx, asReviewer, r.ID, d))(h)
+}
+
+func (h *harness) cannotDecide(r Review, d DecisionRequest, code Code) {
+	h.Helper()
+	h.refused(code, errOf(h.s.Decide(h.ctx, asReviewer, r.ID, d)))
+}
+
+// carriedOut settles, and requires what the done decision on n cites.
+func (h *harness) carriedOut(r Review, n Number, story ...string) {
+	h.Helper()
+	h.settle()
+	item := h.itemFor(r, n)
+	equal(h, "the decision's state", item.State, itemDone)
+	equal(h, "cited", h.cited(n.ID, item.Decision.AuditEntries), append([]string{"review.decide succeeded"}, story...))
+}
+
+func TestDecisionsAreCarriedOutBeforeAReviewCloses(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		sound := func() Number { return h.sound(EnrolRequest{}) }
+		kept, rotated, moved, failing := []Number{sound(), sound()}, sound(), sound(), sound()
+		trivial, stray := h.sound(EnrolRequest{PIN: pinOf("123456")}), h.atMeta()
+		seen := h.reveal(asOwner, moved)
+		r := h.beginReview(inspecting)
+		staysOpen := func() {
+			h.Helper()
+			h.refused(codeReviewUnfinished, errOf(h.s.CloseReview(h.ctx, asSecurity, r.ID, "")))
+		}
+		h.cannotDecide(r, choose(chooseKeep, kept[0]), codeReviewUnfinished)
+		staysOpen()
+		h.reviewIs(r, reviewOpen)
+
+		h.cannotDecide(r, choose(chooseKeep, kept[0], trivial), codeHasFindings)
+		h.cannotDecide(r, DecisionRequest{Choice: chooseAccept, Items: []string{trivial.ID}}, codeInvalid)
+		h.cannotDecide(r, DecisionRequest{Choice: chooseRotate, Items: []string{stray}}, codeHasFindings)
+		h.cannotDecide(r, choose(chooseReassign, moved), codeInvalid)
+		h.cannotDecide(r, choose(chooseRevoke, moved).from("misspelt@example.com"), codeNotFound)
+		h.cannotDecide(r, choose(chooseRevoke, moved).from(asEngineer.Handle, asOwner.Handle), codeAlreadyOwner)
+		h.refused(codeForbidden, errOf(h.s.Decide(h.ctx, asAuditor, r.ID, choose(chooseKeep, kept[0]))))
+		equal(h, "undecided after the refusals", h.reviewIs(r, reviewOpen).Tally.Undecided, 7)
+		equal(h, "revoked after the refusals", len(h.show(moved).Revoked), 0)
+
+		h.inject(sandbox.SetPIN, failing, unconnected)
+		h.decides(r, choose(chooseRotate, rotated, failing))
+		equal(h, "running", h.decides(r, choose(chooseReassign, moved).to(asHeir.Handle)).Tally.Running, 3)
+		h.cannotDecide(r, choose(chooseKeep, moved), codeBusy)
+		h.decides(r, DecisionRequest{Clean: true, Choice: chooseKeep})
+		h.reviewHolds(r, ItemFilter{State: itemDone}, idsOfNumbers(kept...)...)
+		h.decides(r, DecisionRequest{Only: []string{"pin_trivial"}, Choice: chooseAccept, Reason: "a test number"})
+		h.reviewHolds(r, ItemFilter{State: itemUndecided}, "meta:"+stray)
+		h.decides(r, DecisionRequest{Items: []string{stray}, Choice: chooseAccept, Reason: "a client's own"})
+		staysOpen()
+
+		h.carriedOut(r, rotated, "pin.rotate succeeded")
+		h.carriedOut(r, moved, "number.transfer succeeded", "pin.rotate succeeded")
+		h.passedToHeir(moved)
+		equal(h, "Meta holds what the old owner saw", slices.Contains(seen, h.metaHolds(moved).PIN), false)
+		for _, n := range append(kept, trivial) {
+			h.carriedOut(r, n)
+			h.leftAsItWas(n)
+		}
+		h.reviewHolds(r, ItemFilter{State: itemStuck}, failing.ID)
+		equal(h, "it says why", h.itemFor(r, failing).Problem != nil, true)
+		staysOpen()
+
+		h.meta.ClearFaults()
+		h.decides(r, choose(chooseRotate, failing))
+		h.restart()
+		h.carriedOut(r, failing, "pin.rotate succeeded")
+		closed := must(h.s.CloseReview(h.ctx, asSecurity, r.ID, ""))(h)
+		equal(h, "state", closed.State, reviewClosed)
+		equal(h, "done", closed.Tally.Done, 7)
+		h.cannotDecide(r, choose(chooseRotate, rotated), codeFinished)
+	})
+}
+
+func TestRevocationHoldsWhateverTheTokenSays(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		known, unknown, offered, other := h.sound(EnrolRequest{}), h.sound(EnrolRequest{}), h.sound(EnrolRequest{}), h.sound(EnrolRequest{})
+		seen := h.reveal(asEngineer, known)
+		offer := h.offer(asOwner, HandoverRequest{Numbers: []string{offered.ID}, To: asEngineer.Handle, Reason: "test"})
+		r := h.reviewed(inspecting)
+		h.decides(r, choose(chooseRevoke, known, unknown, offered).from("Engineer@example.com"))
+		h.carriedOut(r, known, "pin.rotate succeeded")
+		equal(h, "Meta holds what they saw", slices.Contains(seen, h.metaHolds(known).PIN), false)
+		h.carriedOut(r, unknown)
+		h.leftAsItWas(unknown)
+
+		h.restart()
+		mighty := callerNamed(asEngineer.Handle, "engineer", "admin", "security").inTeam("support")
+		for _, ask := range []RevealRequest{forAnOutage, byBreakGlass} {
+			h.refused(codeRevoked, errOf(h.s.Reveal(h.ctx, mighty, known.ID, ask)))
+		}
+		h.refused(codeRevoked, errOf(h.s.RestoreAccess(h.ctx, mighty, known.ID, mighty.Handle, "mine")))
+		h.refused(codeRevoked, errOf(h.s.Decide(h.ctx, mighty, r.ID, choose(chooseReassign, known).to(mighty.Handle).breakingGlass())))
+		h.refused(codeRevoked, errOf(h.s.Decide(h.ctx, mighty, r.ID, choose(chooseReassign, known).to(asHeir.Handle))))
+		h.refused(codeRevoked, errOf(h.s.Decide(h.ctx, mighty, r.ID, choose(chooseKeep, known))))
+		equal(h, "PINs of another number", len(h.reveal(asEngineer, other)), 1)
+
+		must(h.s.AcceptHandover(h.ctx, asEngineer, offer.ID, ""))(h)
+		equal(h, "an offer from before the revocation", h.receipt(offer).State, runIncomplete)
+		h.refused(codeRevoked, errOf(h.s.Reveal(h.ctx, asEngineer, offered.ID, forAnOutage)))
+
+		next := h.reviewed(inspecting)
+		equal(h, "may reveal", h.itemFor(next, known).MayReveal, []string{asOwner.Handle})
+		must(h.s.Decide(h.ctx, mighty, next.ID, DecisionRequest{Clean: true, Only: []string{"single_access"}, Choice: chooseAccept, Reason: "fine"}))(h)
+		h.reviewHolds(next, ItemFilter{State: itemDone}, other.ID)
+		must(h.s.RestoreAccess(h.ctx, asSecurity, known.ID, asEngineer.Handle, "back on the team"))(h)
+		equal(h, "shown once restored", h.reveal(asEngineer, known), []string{h.metaHolds(known).PIN})
+
+		leaver := h.newLeaver()
+		h.numberKnownTo(leaver)
+		second := h.numberKnownTo(leaver)
+		h.decides(h.reviewed(inspecting), choose(chooseRevoke, second).from(mighty.Handle))
+		h.refused(codeRevoked, errOf(h.s.Offboard(h.ctx, mighty, leaver.Handle, OffboardRequest{Successor: mighty.Handle, Reason: "mine", BreakGlass: true})))
+		h.offboard(leaver.Handle, asHeir.Handle)
+		h.offboardingEnds(leaver, runCompleted)
+		h.refused(codeRevoked, errOf(h.s.Reveal(h.ctx, mighty, second.ID, byBreakGlass)))
+	})
+}
+
+func TestAReviewerReachesNoPINAlone(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		must(h.s.Whoami(h.ctx, asReviewer))(h)
+		own, n, taken := h.sound(EnrolRequest{Owner: asReviewer.Handle}), h.sound(EnrolRequest{}), h.sound(EnrolRequest{})
+		r := h.reviewed(inspecting)
+		every := func(n Number) []DecisionRequest {
+			return []DecisionRequest{
+				choose(chooseKeep, n), choose(chooseAccept, n), choose(chooseRotate, n),
+				choose(chooseReassign, n).to(asHeir.Handle), choose(chooseRevoke, n).from(asEngineer.Handle),
+			}
+		}
+		for _, d := range every(own) {
+			h.cannotDecide(r, d, codeBreakGlassNeeded)
+		}
+		h.cannotDecide(r, DecisionRequest{Clean: true, Choice: chooseReassign, To: asReviewer.Handle}, codeBreakGlassNeeded)
+		for _, d := range every(n) {
+			h.decides(r, d)
+			h.settle()
+			h.cannotDecide(r, choose(chooseReassign, n).to(" Reviewer@Example.com"), codeBreakGlassNeeded)
+			h.refused(codeForbidden, errOf(h.s.Reveal(h.ctx, asReviewer, n.ID, forAnOutage)))
+		}
+		h.decides(r, DecisionRequest{Clean: true, Choice: chooseKeep})
+		h.reviewHolds(r, ItemFilter{State: itemUndecided}, own.ID)
+
+		h.decides(r, choose(chooseKeep, own).breakingGlass())
+		h.decides(r, choose(chooseReassign, taken).to(asReviewer.Handle).breakingGlass())
+		h.carriedOut(r, taken, "number.transfer succeeded", "pin.rotate succeeded")
+		must(h.s.CloseReview(h.ctx, asSecurity, r.ID, ""))(h)
+		h.says(h.alerted(own), "break_glass")
+		h.says(h.alerted(taken), "break_glass")
+		h.reviewHolds(h.reviewed(inspecting), ItemFilter{Finding: "break_glass_used"}, own.ID, taken.ID)
+	})
+}
+
+func TestOverdueReviewsAlertEachOwner(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		h.sound(EnrolRequest{})
+		h.sound(EnrolRequest{})
+		heirs, settled := h.sound(EnrolRequest{Owner: asHeir.Handle}), h.sound(EnrolRequest{Owner: asStranger.Handle})
+		r := h.reviewed(ReviewRequest{Method: methodInspect, DueInDays: 3})
+		h.decides(r, choose(chooseAccept, settled))
+		told := func(want ...string) {
+			h.Helper()
+			var owners []string
+			for _, a := range must(alerts.List(h.s.db.Reader(h.ctx), `WHERE kind = 'review.overdue' ORDER BY created_at, owner`))(h) {
+				owners = append(owners, a.Owner)
+			}
+			equal(h, "owners told", owners, want)
+		}
+		h.after(2 * aDay)
+		told()
+		h.after(2 * aDay)
+		h.after(aDay)
+		told(asOwner.Handle, asHeir.Handle)
+		equal(h, "overdue", h.reviewIs(r, reviewOpen).Overdue, true)
+		h.decides(r, DecisionRequest{Clean: true, Choice: chooseKeep})
+		h.after(reminderInterval)
+		told(asOwner.Handle, asHeir.Handle, asHeir.Handle)
+		h.decides(r, choose(chooseAccept, heirs))
+		must(h.s.CloseReview(h.ctx, asSecurity, r.ID, ""))(h)
+		h.after(reminderInterval)
+		told(asOwner.Handle, asHeir.Handle, asHeir.Handle)
+	})
+}
