@@ -244,6 +244,16 @@ paths:
       responses:
         "200": {description: "A header line, then one entry a line", content: {application/x-ndjson: {schema: {type: string, format: binary}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/audit/ocsf:
+    get:
+      operationId: exportOCSF
+      summary: Export the log as OCSF API Activity (6003) events
+      description: The last event records this read. To resume, give its `metadata.sequence` as `after`.
+      parameters:
+        - {name: after, in: query, description: The last sequence number already read, schema: {type: integer, format: int64, minimum: 0}}
+      responses:
+        "200": {description: One event a line, content: {application/x-ndjson: {schema: {type: string, format: binary}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/audit/key:
     get:
       operationId: getAuditKey
@@ -655,6 +665,15 @@ paths:
         - {$ref: "#/components/parameters/Cursor"}
       responses:
         "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/ReviewItemPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/reviews/{id}/evidence:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    get:
+      operationId: exportReview
+      summary: Export a review's evidence as a signed archive
+      description: Refused while the review is checking. Unless it is closed, the archive says that it is not final.
+      responses:
+        "200": {description: The archive, content: {application/zip: {schema: {type: string, format: binary}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/reviews/{id}/decisions:
     parameters: [{$ref: "#/components/parameters/ID"}]

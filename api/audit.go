@@ -33,6 +33,15 @@ func (write stream) VisitExportAuditResponse(w http.ResponseWriter) error {
 	return write(w)
 }
 
+func (s *server) ExportOCSF(ctx context.Context, r oas.ExportOCSFRequestObject) (oas.ExportOCSFResponseObject, error) {
+	write, err := s.custody.ExportOCSF(ctx, caller(ctx), r.Params.After)
+	return stream(write), err
+}
+
+func (write stream) VisitExportOCSFResponse(w http.ResponseWriter) error {
+	return write.VisitExportAuditResponse(w)
+}
+
 func (s *server) GetAuditKey(ctx context.Context, _ oas.GetAuditKeyRequestObject) (oas.GetAuditKeyResponseObject, error) {
 	key, err := s.custody.AuditKey(ctx, caller(ctx))
 	return oas.GetAuditKey200JSONResponse{Key: key}, err

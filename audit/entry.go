@@ -1,5 +1,5 @@
 // Package audit defines Pinward's tamper-evident log and verifies exports of
-// it offline.
+// it, and the [Evidence] of access reviews, offline.
 //
 // An entry is one line of JSON whose bytes never change. The lines are the
 // leaves of an RFC 6962 Merkle tree, and a signed [Checkpoint] commits to all

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"golang.org/x/mod/sumdb/note"
 )
@@ -33,6 +34,22 @@ func WriteHeader(w io.Writer, signedCheckpoint string) error {
 	}
 	_, err = w.Write(append(line, '\n'))
 	return err
+}
+
+// ReadHeader returns the signed checkpoint that begins an export, and the number
+// of entries that it claims. It checks no signature, and may read past the header.
+func ReadHeader(r io.Reader) (signedCheckpoint string, size int64, err error) {
+	line, _, err := newLineReader(r).next()
+	if err != nil && !errors.Is(err, io.EOF) {
+		return "", 0, err
+	}
+	var h header
+	if json.Unmarshal(line, &h) != nil || h.Format != exportFormat {
+		return "", 0, errNotExport
+	}
+	origin, _, _ := strings.Cut(h.Checkpoint, "\n")
+	c, err := parseCheckpoint(h.Checkpoint, origin)
+	return h.Checkpoint, c.Size, err
 }
 
 // openHeader returns the checkpoint in a header. No signature covers the rest

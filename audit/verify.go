@@ -35,7 +35,9 @@ type Fault struct {
 	Kind FaultKind `json:"kind"`
 	// Seq is the first entry concerned, when there is one.
 	Seq int64 `json:"seq,omitempty"`
-	// Detail is a sentence for people. It quotes no text from the export.
+	// File is the file concerned, in an archive of evidence.
+	File string `json:"file,omitempty"`
+	// Detail is a sentence for people. It quotes nothing from the input but File.
 	Detail string `json:"detail"`
 }
 

@@ -12,12 +12,32 @@ import (
 func (a *app) auditCommand() *cobra.Command {
 	return group("audit", "Read, export and verify the audit log",
 		a.auditList(),
-		a.clientCommand("export", "Write the whole log, under a signed checkpoint, to standard output", (*session).exportAudit),
+		a.auditExport(),
 		a.clientCommand("key", "Print the public key that checks exports", func(s *session) error {
 			return s.showKey(read[client.Key](s.api.GetAuditKeyWithResponse(s.ctx)))
 		}),
 		a.auditVerify(),
 	)
+}
+
+func (a *app) auditExport() *cobra.Command {
+	var (
+		format = "pinward"
+		after  int64
+		cmd    *cobra.Command
+	)
+	cmd = a.clientCommand("export", "Write the log to standard output: under a signed checkpoint, or as OCSF", func(s *session) error {
+		switch {
+		case format == "ocsf":
+			return s.exportOCSF(after)
+		case cmd.Flags().Changed("after"):
+			return usageErrorf("--after needs --format ocsf: a signed export is always the whole log")
+		}
+		return s.exportAudit()
+	})
+	enumFlag(cmd, &format, "format", "the form of the lines", "pinward", "ocsf")
+	cmd.Flags().Int64Var(&after, "after", 0, "with ocsf, only the entries after this `SEQ`")
+	return cmd
 }
 
 func (a *app) auditList() *cobra.Command {

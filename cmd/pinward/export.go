@@ -1,15 +1,11 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,7 +14,7 @@ import (
 	"github.com/pinward/pinward/cmd/internal/terminal"
 )
 
-const maxHeader = 64 << 10
+const maxKeyFile = 64 << 10
 
 // exportAudit copies the log to stdout. A proxy can turn a broken stream into
 // a clean end, so the entries are counted against the checkpoint.
@@ -29,8 +25,8 @@ func (s *session) exportAudit() error {
 	}
 	defer resp.Body.Close()
 	out := &lineCounter{w: s.term.Out}
-	body := bufio.NewReaderSize(io.TeeReader(resp.Body, out), maxHeader)
-	_, size, err := readHeader(body)
+	body := io.TeeReader(resp.Body, out)
+	_, size, err := audit.ReadHeader(body)
 	if err == nil {
 		_, err = io.Copy(io.Discard, body)
 	}
@@ -59,26 +55,6 @@ func (c *lineCounter) Write(p []byte) (n int, err error) {
 	return n, c.err
 }
 
-// readHeader returns an export's signed checkpoint and the number of entries
-// that it claims. It checks no signature.
-func readHeader(r *bufio.Reader) (checkpoint string, size int64, err error) {
-	line, err := r.ReadSlice('\n')
-	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull) {
-		return "", 0, err
-	}
-	var header struct {
-		Checkpoint string `json:"checkpoint"`
-	}
-	if json.Unmarshal(bytes.TrimPrefix(line, []byte("\uFEFF")), &header) == nil {
-		if lines := strings.Split(header.Checkpoint, "\n"); len(lines) > 2 {
-			if size, err := strconv.ParseInt(lines[1], 10, 64); err == nil {
-				return header.Checkpoint, size, nil
-			}
-		}
-	}
-	return "", 0, errors.New("it does not begin with the header of an export")
-}
-
 func (a *app) auditVerify() *cobra.Command {
 	var (
 		key     string
@@ -96,15 +72,7 @@ An earlier export also exposes a log that was rewound, or rewritten and signed a
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				err = json.NewEncoder(a.term.Out).Encode(report)
-			} else {
-				err = a.term.Card(reportCard(report, len(earlier)))
-			}
-			if err == nil && len(report.Faults) > 0 {
-				return exitFailed
-			}
-			return err
+			return showVerdict(a, report, asJSON, reportCard(report, len(earlier)), report.Faults)
 		},
 	}
 	requiredFlag(cmd, &key, "key", "the log's public key, or a file that holds it")
@@ -116,7 +84,7 @@ An earlier export also exposes a log that was rewound, or rewritten and signed a
 func verifyExport(path, key string, earlier []string) (report audit.Report, err error) {
 	var options audit.VerifyOptions
 	if options.Key, err = readKey(key); err != nil {
-		return report, usageErrorf("--key is neither a public key nor a file that holds one")
+		return report, errNoKey()
 	}
 	for _, path := range earlier {
 		checkpoint, err := readCheckpoint(path)
@@ -133,6 +101,10 @@ func verifyExport(path, key string, earlier []string) (report audit.Report, err 
 	return audit.Verify(export, options)
 }
 
+func errNoKey() error {
+	return usageErrorf("--key is neither a public key nor a file that holds one")
+}
+
 var keyShaped = regexp.MustCompile(`^[^\s+]+\+[0-9a-f]{8}\+[A-Za-z0-9+/]{44}$`)
 
 func readKey(keyOrPath string) (string, error) {
@@ -144,7 +116,7 @@ func readKey(keyOrPath string) (string, error) {
 		return "", err
 	}
 	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, maxHeader))
+	text, err := io.ReadAll(io.LimitReader(f, maxKeyFile))
 	key := strings.TrimSpace(strings.TrimPrefix(string(text), "\uFEFF"))
 	if err == nil && !keyShaped.MatchString(key) {
 		err = errBadValue
@@ -158,7 +130,7 @@ func readCheckpoint(path string) (string, error) {
 		return "", err
 	}
 	defer f.Close()
-	checkpoint, _, err := readHeader(bufio.NewReaderSize(f, maxHeader))
+	checkpoint, _, err := audit.ReadHeader(f)
 	return checkpoint, err
 }
 
@@ -172,8 +144,12 @@ func reportCard(report audit.Report, earlier int) terminal.Card {
 		card.Add("Next", "keep this file, and give it as --checkpoint when you verify the next export")
 		return card
 	}
-	card := terminal.Card{Title: "The export cannot be trusted"}
-	for _, fault := range report.Faults {
+	return faultCard("export", report.Faults)
+}
+
+func faultCard(what string, faults []audit.Fault) terminal.Card {
+	card := terminal.Card{Title: "The " + what + " cannot be trusted"}
+	for _, fault := range faults {
 		card.AddText(string(fault.Kind), terminal.Text{Value: fault.Detail, Tone: terminal.Bad})
 	}
 	card.Add("Next", "keep this file, and compare it with a fresh export")

@@ -1359,6 +1359,12 @@ type ListAuditParams struct {
 // ListAuditParamsOrder defines parameters for ListAudit.
 type ListAuditParamsOrder string
 
+// ExportOCSFParams defines parameters for ExportOCSF.
+type ExportOCSFParams struct {
+	// After The last sequence number already read
+	After int64 `form:"after,omitempty" json:"after,omitempty"`
+}
+
 // StartBatchParams defines parameters for StartBatch.
 type StartBatchParams struct {
 	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
@@ -1783,6 +1789,9 @@ type ServerInterface interface {
 	// GetAuditKey Show the public key that checks checkpoints
 	// (GET /v1/audit/key)
 	GetAuditKey(c *gin.Context)
+	// ExportOCSF Export the log as OCSF API Activity (6003) events
+	// (GET /v1/audit/ocsf)
+	ExportOCSF(c *gin.Context, params ExportOCSFParams)
 	// StartBatch Rotate or verify every number that a filter selects
 	// (POST /v1/batches)
 	StartBatch(c *gin.Context, params StartBatchParams)
@@ -1936,6 +1945,9 @@ type ServerInterface interface {
 	// Decide Decide items, all or none, and begin to carry the decisions out
 	// (POST /v1/reviews/{id}/decisions)
 	Decide(c *gin.Context, id ID, params DecideParams)
+	// ExportReview Export a review's evidence as a signed archive
+	// (GET /v1/reviews/{id}/evidence)
+	ExportReview(c *gin.Context, id ID)
 	// ListReviewItems List a review's items
 	// (GET /v1/reviews/{id}/items)
 	ListReviewItems(c *gin.Context, id ID, params ListReviewItemsParams)
@@ -2218,6 +2230,33 @@ func (siw *ServerInterfaceWrapper) GetAuditKey(c *gin.Context) {
 	}
 
 	siw.Handler.GetAuditKey(c)
+}
+
+// ExportOCSF operation middleware
+func (siw *ServerInterfaceWrapper) ExportOCSF(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ExportOCSFParams
+
+	// ------------- Optional query parameter "after" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "after", c.Request.URL.Query(), &params.After, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter after: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ExportOCSF(c, params)
 }
 
 // StartBatch operation middleware
@@ -4320,6 +4359,31 @@ func (siw *ServerInterfaceWrapper) Decide(c *gin.Context) {
 	siw.Handler.Decide(c, id, params)
 }
 
+// ExportReview operation middleware
+func (siw *ServerInterfaceWrapper) ExportReview(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ExportReview(c, id)
+}
+
 // ListReviewItems operation middleware
 func (siw *ServerInterfaceWrapper) ListReviewItems(c *gin.Context) {
 
@@ -4542,6 +4606,7 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	router.GET(options.BaseURL+"/v1/audit", wrapper.ListAudit)
 	router.GET(options.BaseURL+"/v1/audit/export", wrapper.ExportAudit)
 	router.GET(options.BaseURL+"/v1/audit/key", wrapper.GetAuditKey)
+	router.GET(options.BaseURL+"/v1/audit/ocsf", wrapper.ExportOCSF)
 	router.POST(options.BaseURL+"/v1/batches", wrapper.StartBatch)
 	router.GET(options.BaseURL+"/v1/batches/:id", wrapper.GetBatch)
 	router.POST(options.BaseURL+"/v1/batches/:id/retry", wrapper.RetryBatch)
@@ -4593,6 +4658,7 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	router.POST(options.BaseURL+"/v1/reviews/:id/cancel", wrapper.CancelReview)
 	router.POST(options.BaseURL+"/v1/reviews/:id/close", wrapper.CloseReview)
 	router.POST(options.BaseURL+"/v1/reviews/:id/decisions", wrapper.Decide)
+	router.GET(options.BaseURL+"/v1/reviews/:id/evidence", wrapper.ExportReview)
 	router.GET(options.BaseURL+"/v1/reviews/:id/items", wrapper.ListReviewItems)
 	router.PUT(options.BaseURL+"/v1/reviews/:id/recurrence", wrapper.RepeatReview)
 	router.GET(options.BaseURL+"/v1/status", wrapper.GetStatus)
@@ -4931,6 +4997,74 @@ type GetAuditKeydefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response GetAuditKeydefaultApplicationProblemPlusJSONResponse) VisitGetAuditKeyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ExportOCSFRequestObject struct {
+	Params ExportOCSFParams
+}
+
+type ExportOCSFResponseObject interface {
+	VisitExportOCSFResponse(w http.ResponseWriter) error
+}
+
+type ExportOCSF200ApplicationXNdjsonResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response ExportOCSF200ApplicationXNdjsonResponse) VisitExportOCSFResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	flusher, ok := w.(http.Flusher)
+	if !ok {
+		// If w doesn't support flushing, fall back to io.Copy.
+		_, err := io.Copy(w, response.Body)
+		return err
+	}
+	// text/event-stream messages are typically small; use a
+	// modest buffer and flush after each chunk so clients see
+	// events immediately instead of waiting on OS buffering.
+	buf := make([]byte, 4096)
+	for {
+		n, err := response.Body.Read(buf)
+		if n > 0 {
+			if _, writeErr := w.Write(buf[:n]); writeErr != nil {
+				return writeErr
+			}
+			flusher.Flush()
+		}
+		if err != nil {
+			if err == io.EOF {
+				return nil
+			}
+			return err
+		}
+	}
+}
+
+type ExportOCSFdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ExportOCSFdefaultApplicationProblemPlusJSONResponse) VisitExportOCSFResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -7037,6 +7171,51 @@ func (response DecidedefaultApplicationProblemPlusJSONResponse) VisitDecideRespo
 	return err
 }
 
+type ExportReviewRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type ExportReviewResponseObject interface {
+	VisitExportReviewResponse(w http.ResponseWriter) error
+}
+
+type ExportReview200ApplicationZipResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response ExportReview200ApplicationZipResponse) VisitExportReviewResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/zip")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	_, err := io.Copy(w, response.Body)
+	return err
+}
+
+type ExportReviewdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ExportReviewdefaultApplicationProblemPlusJSONResponse) VisitExportReviewResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListReviewItemsRequestObject struct {
 	ID     ID `json:"id"`
 	Params ListReviewItemsParams
@@ -7259,6 +7438,9 @@ type StrictServerInterface interface {
 	// GetAuditKey Show the public key that checks checkpoints
 	// (GET /v1/audit/key)
 	GetAuditKey(ctx context.Context, request GetAuditKeyRequestObject) (GetAuditKeyResponseObject, error)
+	// ExportOCSF Export the log as OCSF API Activity (6003) events
+	// (GET /v1/audit/ocsf)
+	ExportOCSF(ctx context.Context, request ExportOCSFRequestObject) (ExportOCSFResponseObject, error)
 	// StartBatch Rotate or verify every number that a filter selects
 	// (POST /v1/batches)
 	StartBatch(ctx context.Context, request StartBatchRequestObject) (StartBatchResponseObject, error)
@@ -7412,6 +7594,9 @@ type StrictServerInterface interface {
 	// Decide Decide items, all or none, and begin to carry the decisions out
 	// (POST /v1/reviews/{id}/decisions)
 	Decide(ctx context.Context, request DecideRequestObject) (DecideResponseObject, error)
+	// ExportReview Export a review's evidence as a signed archive
+	// (GET /v1/reviews/{id}/evidence)
+	ExportReview(ctx context.Context, request ExportReviewRequestObject) (ExportReviewResponseObject, error)
 	// ListReviewItems List a review's items
 	// (GET /v1/reviews/{id}/items)
 	ListReviewItems(ctx context.Context, request ListReviewItemsRequestObject) (ListReviewItemsResponseObject, error)
@@ -7726,6 +7911,32 @@ func (sh *strictHandler) GetAuditKey(ctx *gin.Context) {
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(GetAuditKeyResponseObject); ok {
 		if err := validResponse.VisitGetAuditKeyResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ExportOCSF operation middleware
+func (sh *strictHandler) ExportOCSF(ctx *gin.Context, params ExportOCSFParams) {
+	var request ExportOCSFRequestObject
+
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ExportOCSF(ctx, request.(ExportOCSFRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ExportOCSF")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ExportOCSFResponseObject); ok {
+		if err := validResponse.VisitExportOCSFResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {
@@ -9683,6 +9894,32 @@ func (sh *strictHandler) Decide(ctx *gin.Context, id ID, params DecideParams) {
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(DecideResponseObject); ok {
 		if err := validResponse.VisitDecideResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ExportReview operation middleware
+func (sh *strictHandler) ExportReview(ctx *gin.Context, id ID) {
+	var request ExportReviewRequestObject
+
+	request.ID = id
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ExportReview(ctx, request.(ExportReviewRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ExportReview")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ExportReviewResponseObject); ok {
+		if err := validResponse.VisitExportReviewResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {

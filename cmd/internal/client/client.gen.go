@@ -2153,6 +2153,12 @@ type ListAuditParams struct {
 // ListAuditParamsOrder defines parameters for ListAudit.
 type ListAuditParamsOrder string
 
+// ExportOCSFParams defines parameters for ExportOCSF.
+type ExportOCSFParams struct {
+	// After The last sequence number already read
+	After int64 `form:"after,omitempty" json:"after,omitempty,omitzero"`
+}
+
 // StartBatchParams defines parameters for StartBatch.
 type StartBatchParams struct {
 	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
@@ -2720,6 +2726,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /v1/audit/key (the `GetAuditKey` operationId).
 	GetAuditKey(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ExportOCSF Export the log as OCSF API Activity (6003) events
+	//
+	// The last event records this read. To resume, give its `metadata.sequence` as `after`.
+	//
+	// Corresponds with GET /v1/audit/ocsf (the `ExportOCSF` operationId).
+	ExportOCSF(ctx context.Context, params *ExportOCSFParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// StartBatchWithBody Rotate or verify every number that a filter selects
 	//
@@ -3327,6 +3340,13 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/reviews/{id}/decisions (the `Decide` operationId).
 	Decide(ctx context.Context, id ID, params *DecideParams, body DecideJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ExportReview Export a review's evidence as a signed archive
+	//
+	// Refused while the review is checking. Unless it is closed, the archive says that it is not final.
+	//
+	// Corresponds with GET /v1/reviews/{id}/evidence (the `ExportReview` operationId).
+	ExportReview(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListReviewItems List a review's items
 	//
 	// Corresponds with GET /v1/reviews/{id}/items (the `ListReviewItems` operationId).
@@ -3589,6 +3609,23 @@ func (c *Client) ExportAudit(ctx context.Context, reqEditors ...RequestEditorFn)
 // Corresponds with GET /v1/audit/key (the `GetAuditKey` operationId).
 func (c *Client) GetAuditKey(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetAuditKeyRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ExportOCSF Export the log as OCSF API Activity (6003) events
+//
+// The last event records this read. To resume, give its `metadata.sequence` as `after`.
+//
+// Corresponds with GET /v1/audit/ocsf (the `ExportOCSF` operationId).
+func (c *Client) ExportOCSF(ctx context.Context, params *ExportOCSFParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewExportOCSFRequest(c.Server, params)
 	if err != nil {
 		return nil, err
 	}
@@ -5045,6 +5082,23 @@ func (c *Client) Decide(ctx context.Context, id ID, params *DecideParams, body D
 	return c.Client.Do(req)
 }
 
+// ExportReview Export a review's evidence as a signed archive
+//
+// Refused while the review is checking. Unless it is closed, the archive says that it is not final.
+//
+// Corresponds with GET /v1/reviews/{id}/evidence (the `ExportReview` operationId).
+func (c *Client) ExportReview(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewExportReviewRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListReviewItems List a review's items
 //
 // Corresponds with GET /v1/reviews/{id}/items (the `ListReviewItems` operationId).
@@ -5707,6 +5761,56 @@ func NewGetAuditKeyRequest(server string) (*http.Request, error) {
 	queryURL, err := serverURL.Parse(operationPath)
 	if err != nil {
 		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewExportOCSFRequest constructs an http.Request for the ExportOCSF method
+func NewExportOCSFRequest(server string, params *ExportOCSFParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/audit/ocsf"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "after", params.After, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
 	}
 
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
@@ -8562,6 +8666,40 @@ func NewDecideRequestWithBody(server string, id ID, params *DecideParams, conten
 	return req, nil
 }
 
+// NewExportReviewRequest constructs an http.Request for the ExportReview method
+func NewExportReviewRequest(server string, id ID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/reviews/" + pathParam0 + "/evidence"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewListReviewItemsRequest constructs an http.Request for the ListReviewItems method
 func NewListReviewItemsRequest(server string, id ID, params *ListReviewItemsParams) (*http.Request, error) {
 	var err error
@@ -9115,6 +9253,15 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /v1/audit/key (the `GetAuditKey` operationId).
 	GetAuditKeyWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetAuditKeyResponse, error)
+
+	// ExportOCSFWithResponse Export the log as OCSF API Activity (6003) events
+	//
+	// The last event records this read. To resume, give its `metadata.sequence` as `after`.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/audit/ocsf (the `ExportOCSF` operationId).
+	ExportOCSFWithResponse(ctx context.Context, params *ExportOCSFParams, reqEditors ...RequestEditorFn) (*ExportOCSFResponse, error)
 
 	// StartBatchWithBodyWithResponse Rotate or verify every number that a filter selects
 	//
@@ -9758,6 +9905,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /v1/reviews/{id}/decisions (the `Decide` operationId).
 	DecideWithResponse(ctx context.Context, id ID, params *DecideParams, body DecideJSONRequestBody, reqEditors ...RequestEditorFn) (*DecideResponse, error)
 
+	// ExportReviewWithResponse Export a review's evidence as a signed archive
+	//
+	// Refused while the review is checking. Unless it is closed, the archive says that it is not final.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/reviews/{id}/evidence (the `ExportReview` operationId).
+	ExportReviewWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*ExportReviewResponse, error)
+
 	// ListReviewItemsWithResponse List a review's items
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -10350,6 +10506,47 @@ func (r GetAuditKeyResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetAuditKeyResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ExportOCSFResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ExportOCSFResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ExportOCSFResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ExportOCSFResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ExportOCSFResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ExportOCSFResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -12832,6 +13029,47 @@ func (r DecideResponse) ContentType() string {
 	return ""
 }
 
+type ExportReviewResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ExportReviewResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ExportReviewResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ExportReviewResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ExportReviewResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ExportReviewResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListReviewItemsResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -13334,6 +13572,21 @@ func (c *ClientWithResponses) GetAuditKeyWithResponse(ctx context.Context, reqEd
 		return nil, err
 	}
 	return ParseGetAuditKeyResponse(rsp)
+}
+
+// ExportOCSFWithResponse Export the log as OCSF API Activity (6003) events
+//
+// The last event records this read. To resume, give its `metadata.sequence` as `after`.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/audit/ocsf (the `ExportOCSF` operationId).
+func (c *ClientWithResponses) ExportOCSFWithResponse(ctx context.Context, params *ExportOCSFParams, reqEditors ...RequestEditorFn) (*ExportOCSFResponse, error) {
+	rsp, err := c.ExportOCSF(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseExportOCSFResponse(rsp)
 }
 
 // StartBatchWithBodyWithResponse Rotate or verify every number that a filter selects
@@ -14482,6 +14735,21 @@ func (c *ClientWithResponses) DecideWithResponse(ctx context.Context, id ID, par
 	return ParseDecideResponse(rsp)
 }
 
+// ExportReviewWithResponse Export a review's evidence as a signed archive
+//
+// Refused while the review is checking. Unless it is closed, the archive says that it is not final.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/reviews/{id}/evidence (the `ExportReview` operationId).
+func (c *ClientWithResponses) ExportReviewWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*ExportReviewResponse, error) {
+	rsp, err := c.ExportReview(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseExportReviewResponse(rsp)
+}
+
 // ListReviewItemsWithResponse List a review's items
 //
 // Returns a wrapper object for the known response body format(s).
@@ -14935,6 +15203,32 @@ func ParseGetAuditKeyResponse(rsp *http.Response) (*GetAuditKeyResponse, error) 
 		}
 		response.JSON200 = &dest
 
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseExportOCSFResponse parses an HTTP response from a ExportOCSFWithResponse call
+func ParseExportOCSFResponse(rsp *http.Response) (*ExportOCSFResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ExportOCSFResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest Problem
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
@@ -16646,6 +16940,32 @@ func ParseDecideResponse(rsp *http.Response) (*DecideResponse, error) {
 		}
 		response.JSON200 = &dest
 
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseExportReviewResponse parses an HTTP response from a ExportReviewWithResponse call
+func ParseExportReviewResponse(rsp *http.Response) (*ExportReviewResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ExportReviewResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest Problem
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
