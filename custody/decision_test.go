@@ -135,6 +135,7 @@ func TestRevocationHoldsWhateverTheTokenSays(t *testing.T) {
 		second := h.numberKnownTo(leaver)
 		h.decides(h.reviewed(inspecting), choose(chooseRevoke, second).from(mighty.Handle))
 		h.refused(codeRevoked, errOf(h.s.Offboard(h.ctx, mighty, leaver.Handle, OffboardRequest{Successor: mighty.Handle, Reason: "mine", BreakGlass: true})))
+		h.refused(codeRevoked, errOf(h.s.Offboard(h.ctx, asAdmin, leaver.Handle, OffboardRequest{Successor: mighty.Handle})))
 		h.offboard(leaver.Handle, asHeir.Handle)
 		h.offboardingEnds(leaver, runCompleted)
 		h.refused(codeRevoked, errOf(h.s.Reveal(h.ctx, mighty, second.ID, byBreakGlass)))

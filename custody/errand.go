@@ -102,7 +102,7 @@ func (tx *txn) move(n *number, c *chore, r *run) error {
 		return err
 	}
 	n.Owner, c.VersionBefore = c.To, n.Standing.Current
-	n.unrevoke(c.To) // a leaver's numbers must go somewhere, and an owner must have access
+	n.unrevoke(c.To) // if revoked since the move was allowed; an owner must have access
 	if err := tx.save(n); err != nil {
 		return err
 	}

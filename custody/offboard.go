@@ -103,18 +103,22 @@ func (g *gate) draftOffboarding(handle, successor string) (r *run, err error) {
 }
 
 func (v *view) checkSuccessor(r *run) error {
-	owned, err := numbers.Find(v.db, `WHERE owner = $1 LIMIT 1`, r.Terms.Leaver)
+	owned, err := numbers.List(v.db, `WHERE owner = $1`, r.Terms.Leaver)
 	switch {
 	case err != nil:
 		return err
 	case r.Recipient == r.Terms.Leaver:
 		return conflict(codeAlreadyOwner, "The leaver cannot be their own successor.", "Name someone who stays.").on("successor")
-	case owned != nil && r.Recipient == "":
+	case len(owned) > 0 && r.Recipient == "":
 		return invalid("successor", "is required, because the leaver owns numbers")
-	case owned != nil:
-		return cmp.Or(v.checkOwner("successor", r.Recipient), v.checkRecipient(owned, r.Recipient))
 	}
-	return v.checkOwner("successor", r.Recipient)
+	err = v.checkOwner("successor", r.Recipient)
+	for _, n := range owned {
+		if err == nil {
+			err = v.checkRecipient(n, r.Recipient)
+		}
+	}
+	return err
 }
 
 func (tx *txn) offboard(r *run) error {
