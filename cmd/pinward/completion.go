@@ -28,6 +28,8 @@ func (a *app) completeArgument(cmd *cobra.Command, args []string, typed string) 
 			return a.completeWith(handles)(cmd, args, typed)
 		case "HANDOVER":
 			return a.completeWith(handoverIDs)(cmd, args, typed)
+		case "REVIEW":
+			return a.completeWith(reviewIDs)(cmd, args, typed)
 		case "FILE":
 			return nil, cobra.ShellCompDirectiveDefault
 		case "REF":
@@ -106,6 +108,13 @@ func handles(s *session, _ string) (found []suggestion) {
 func handoverIDs(s *session, _ string) (found []suggestion) {
 	for _, h := range s.handovers(client.ListHandoversParams{}, span{limit: 20}).values {
 		found = append(found, suggestion{h.ID, "to " + h.To + ", " + string(h.State)})
+	}
+	return found
+}
+
+func reviewIDs(s *session, _ string) (found []suggestion) {
+	for _, r := range s.reviews(client.ListReviewsParams{}, span{limit: 20}).values {
+		found = append(found, suggestion{r.ID, r.Name + ", " + string(r.State)})
 	}
 	return found
 }

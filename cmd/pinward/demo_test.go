@@ -68,10 +68,14 @@ func followDemo(t *testing.T, path, store string) {
 	}
 
 	var transcript string
-	for _, command := range lines(binary) {
-		transcript += paste(command).exits(exitDone)
+	for _, command := range append(lines(binary), lines("PINWARD_TOKEN=$SECURITY_TOKEN "+binary)...) {
+		want := exitDone
+		if command == binary+" status" {
+			want = exitAttention
+		}
+		transcript += paste(command).exits(want)
 	}
-	for _, want := range []string{demoUnenrolled.PIN, "confirmed", "number.enrol", "pin.reveal", "pin.rotate", "pin.verify", "Registered, and the number reads CONNECTED"} {
+	for _, want := range []string{"5 numbers in custody", "Review first review", "2 high", demoUnenrolled.PIN, "confirmed", "number.enrol", "pin.reveal", "pin.rotate", "pin.verify", "Registered, and the number reads CONNECTED"} {
 		if !strings.Contains(transcript, want) {
 			t.Errorf("no %q in what the commands printed:\n%s", want, transcript)
 		}

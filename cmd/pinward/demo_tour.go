@@ -141,6 +141,7 @@ Ctrl-C ends the demo and removes its data.
 func (d *demo) commands() []string {
 	ref, broken := e164(demoUnenrolled.DisplayPhoneNumber), e164(demoUnregistered.meta.DisplayPhoneNumber)
 	return []string{
+		d.commandLine("status"),
 		d.commandLine("number", "list"),
 		d.commandLine("number", "enrol", "--connection", demoConnection, "--phone-number-id", demoUnenrolled.ID, "--owner", demoAdmin, "--with-pin") +
 			" < " + terminal.Quote(d.pinFile()),
@@ -150,5 +151,6 @@ func (d *demo) commands() []string {
 		d.commandLine("audit", "list", "--number", ref),
 		d.commandLine("explain", "131045", broken),
 		d.commandLine("register", broken, "--reason", "error 131045"),
+		"PINWARD_TOKEN=$SECURITY_TOKEN " + d.commandLine("review", "start", "--name", "first review"),
 	}
 }

@@ -24,6 +24,10 @@ func (a *app) numberCommand() *cobra.Command {
 		a.numberSending(),
 		a.numberRelease(),
 		a.numberReclaim(),
+		reasonCommand(a, "restore-access REF HANDLE", "Give back the access that a review revoked", (*session).numberCard,
+			func(s *session, body client.ReasonRequest) (response, error) {
+				return s.api.RestoreAccessWithResponse(s.ctx, s.args[0], client.RestoreAccessRequest{Handle: s.args[1], Reason: body.Reason})
+			}),
 	)
 }
 
@@ -195,6 +199,7 @@ func (s *session) numberCard(n client.Number) terminal.Card {
 	card.Add("Owner", aside(n.Owner, prefixed("team ", n.Team)))
 	card.Add("Contact", n.CodeContact)
 	card.Add("Known by", knownBy(n.KnownBy, n.KnownOutside))
+	card.Add("Revoked", join(", ", n.Revoked...))
 	addRules(&card, n)
 	card.Add("Meta", join(", ", prefixed("id ", n.PhoneNumberID), prefixed("account ", n.WABAID), n.MetaStatus,
 		cmp.Or(prefixed("connection ", n.Connection), "no connection: a provider runs it")))
