@@ -10,7 +10,6 @@ import (
 	"github.com/pinward/pinward/audit"
 	"github.com/pinward/pinward/custody/internal/database"
 	"github.com/pinward/pinward/custody/internal/graph"
-	"github.com/pinward/pinward/custody/internal/phone"
 	"github.com/pinward/pinward/custody/internal/plan"
 	"github.com/pinward/pinward/policies"
 )
@@ -148,7 +147,7 @@ func (d *discoverer) walk() error {
 	if everywhere || len(r.BusinessIDs) > 0 {
 		walked, err := d.meta.accounts(d.ctx, r.BusinessIDs)
 		if kindOf(err) == graph.TokenInvalid {
-			return err
+			return d.problem(err)
 		}
 		d.unread(err, "The token's businesses and their accounts could not all be listed; name the accounts with --waba-id.")
 		wabas = append(wabas, walked...)
@@ -178,9 +177,14 @@ func (d *discoverer) walk() error {
 	return d.addUnlisted(read)
 }
 
+// problem fills the connection's name into the remedy.
+func (d *discoverer) problem(err error) *Problem {
+	return problemOf(err).about(&number{Number: Number{ID: "REF", Connection: d.target}})
+}
+
 func (d *discoverer) unread(failure error, what string) {
 	if failure != nil {
-		p := problemOf(failure).about(&number{Number: Number{ID: "REF", Connection: d.target}})
+		p := d.problem(failure)
 		p.Detail = what + " " + p.Detail
 		d.result.Problems = append(d.result.Problems, p)
 	}
@@ -216,16 +220,12 @@ func (d *discoverer) found(waba string, seen graph.Number) error {
 // takeOver enrols a number, or gives its ids to the one that is in custody by
 // phone number alone.
 func (d *discoverer) takeOver(waba string, seen graph.Number) (*number, DiscoveryOutcome, error) {
-	twins, err := numbers.List(d.db, `WHERE phone_key = $1 AND phone_number_id = '' AND released_at = 0`, phone.MetaKey(seen.DisplayPhoneNumber))
-	switch {
-	case err != nil:
-		return nil, "", err
-	case len(twins) > 1:
-		return nil, "", conflict(codeAmbiguous, "Several numbers in custody have this phone number and no Meta id.", "Give the right one its id with `pinward number edit`.")
-	case len(twins) == 1:
-		link := EditRequest{PhoneNumberID: &seen.ID, WABAID: &waba, Connection: &d.target, Reason: "discovered"}
-		_, err := d.s.Edit(d.ctx, d.Caller, twins[0].ID, link)
-		return twins[0], foundLinked, err
+	twin, err := d.unmappedTwin(seen.DisplayPhoneNumber)
+	if twin != nil {
+		twin, err = d.link(twin, seen.ID, waba, d.target)
+	}
+	if twin != nil || err != nil {
+		return twin, foundLinked, err
 	}
 	n, err := enter(d.ctx, d.s, call{Caller: d.Caller, right: policies.Enrol, reason: "discovered"}, func(g *gate) (*number, error) {
 		n, err := g.draft(EnrolRequest{Owner: d.request.Owner, Team: d.request.Team, PhoneNumberID: seen.ID, WABAID: waba, Connection: d.target})

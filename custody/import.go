@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -136,12 +137,15 @@ func (im *importer) run() (outcome ImportOutcome, err error) {
 		return "", err
 	}
 	if n == nil {
-		return rowEnrolled, im.admitNew()
+		if n, err = im.admitNew(); n == nil || err != nil {
+			return rowEnrolled, err
+		}
+		im.result.Note = "It was in custody by its phone number, and takes this row's Meta id. "
 	}
 	im.about, im.number = byRef(n.ID), n
 	im.describeAs(n)
 	if owner := fold(im.row.Owner); owner != "" && owner != n.Owner {
-		im.result.Note = "Its owner stays " + n.Owner + "; only a handover changes that."
+		im.result.Note += "Its owner stays " + n.Owner + "; only a handover changes that."
 	}
 	switch {
 	case im.pin.IsZero():
@@ -194,61 +198,76 @@ func (im *importer) match() (*number, error) {
 	return nil, nil
 }
 
-func (im *importer) admitNew() error {
+// admitNew enrols the row, unless its phone number is in custody without an id.
+// That number then takes the row's ids, and is returned.
+func (im *importer) admitNew() (twin *number, err error) {
 	r := im.row
 	n, err := im.draft(EnrolRequest{
 		Owner: r.Owner, PhoneNumberID: r.PhoneNumberID, WABAID: r.WABAID, Connection: r.Connection,
 		DisplayPhoneNumber: r.DisplayPhoneNumber, Team: r.Team, CodeContact: r.CodeContact,
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// A spreadsheet keeps 15 digits of a number, and turns the rest into zeros.
 	maybeRounded := len(n.PhoneNumberID) > 15 && strings.Trim(n.PhoneNumberID[15:], "0") == ""
 	switch err := im.confirmWithMeta(n); {
 	case maybeRounded && is(err, Code(graph.UnknownID)):
-		return invalid("phone_number_id", "is unknown to Meta and ends in 0 after 15 digits, so a spreadsheet has probably rounded it; copy it again, into a text column")
+		return nil, invalid("phone_number_id", "is unknown to Meta and ends in 0 after 15 digits, so a spreadsheet has probably rounded it; copy it again, into a text column")
 	case err != nil:
-		return err
+		return nil, err
 	case maybeRounded && n.Connection == "":
 		im.result.Note = "The id ends in 0 after 15 digits. A spreadsheet may have rounded it, and without a connection Meta cannot be asked."
+	}
+	switch twin, err := im.unmappedTwin(n.DisplayPhoneNumber); {
+	case err != nil, twin != nil && im.dryRun:
+		return twin, err
+	case twin != nil:
+		return im.link(twin, n.PhoneNumberID, n.WABAID, n.Connection)
 	}
 	if im.dryRun {
 		im.describeAs(n)
 		im.result.Number = ""
-		return im.checkNewcomer(n)
+		return nil, im.checkNewcomer(n)
 	}
 	if err = im.enrol(n, im.pin, sourceImported); err == nil {
 		im.describeAs(n)
 	}
-	return err
+	return nil, err
 }
 
-// compare fails unless the row's PIN is one that Pinward holds. Its answer tells
-// the caller something of the PIN, so it is on the record first, in a dry run too.
+// compare fails unless the row's PIN is one that the number has had. Its answer
+// tells the caller something of the PIN, so it is on the record first, in a dry run too.
 func (im *importer) compare() error {
 	n, held, same := im.number, im.number.Standing.Held(), ""
-	for _, id := range held {
-		pin, err := im.s.readPIN(im.ctx, n.ID, id)
-		if err != nil {
-			return err
-		}
-		if pin.Equal(im.pin) {
-			same = id
-		}
+	rows, pins, err := im.s.history(im.ctx, n.ID)
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(pins, im.pin.Equal); i >= 0 {
+		same = rows[i].ID
 	}
 	known, err := im.knowledgeOf(n.ID)
 	if err != nil {
 		return err
 	}
-	if known.has(im.Handle, same) && (im.dryRun || known.has(outside, same)) {
-		return nil
+	if !known.has(im.Handle, same) || !im.dryRun && !known.has(outside, same) {
+		err = im.recordComparison(same)
 	}
+	if err == nil && !slices.Contains(held, same) {
+		im.result.Note = strings.TrimSpace("The file's PIN has been replaced since. " + im.result.Note)
+	}
+	return err
+}
+
+// recordComparison notes which version the row's PIN is, or counts a miss.
+func (im *importer) recordComparison(same string) error {
+	n := im.number
 	differs := conflict(codePINDiffers, "The PIN differs from the one in custody, which is "+string(n.Standing.State)+" and stays.",
 		"If the file's is the right one, the owner runs `pinward pin record REF`.")
 	var exhausted bool
-	err = im.commit(func(tx *txn) error {
-		v, err := versions.Get(tx.db, `WHERE id = $1`, held[0])
+	err := im.commit(func(tx *txn) error {
+		v, err := versions.Get(tx.db, `WHERE id = $1`, n.Standing.Held()[0])
 		switch exhausted = err == nil && v.Misses >= maxMisses; {
 		case err != nil || exhausted:
 			return err

@@ -59,6 +59,14 @@ func TestImportAddsAndNeverReplaces(t *testing.T) {
 			byPhone := ImportRow{DisplayPhoneNumber: fmt.Sprintf("+1650253%04d", h.lastID), PIN: redacted.New(firstPIN), Connection: "main"}
 			h.imports(false, []ImportRow{byPhone, rowFor(id, "")}, rowPINAdded, rowEnrolled)
 		})
+		h.scenario("by phone number, then by id, then after a rotation", func() {
+			id := h.atMeta()
+			first := h.importsOne(ImportRow{DisplayPhoneNumber: fmt.Sprintf("+1650253%04d", h.lastID), PIN: redacted.New(firstPIN), Owner: "bob"}, rowEnrolled)
+			linked := h.importsOne(rowFor(id, firstPIN), rowUnchanged)
+			equal(h, "the number and its id", linked.Number+linked.PhoneNumberID, first.Number+id)
+			h.ended(h.rotate(Number{ID: first.Number}), opSucceeded, "confirmed")
+			h.says(h.importsOne(rowFor(id, firstPIN), rowUnchanged).Note, "replaced since")
+		})
 		h.scenario("what is refused names its cause", func() {
 			kept := h.number()
 			for cause, row := range map[string]ImportRow{

@@ -66,3 +66,25 @@ func (tx *txn) takeMetaID(n *number) error {
 	}
 	return tx.db.Exec(`INSERT INTO meta_ids VALUES ($1, $2) ON CONFLICT (phone_number_id) DO UPDATE SET number_id = $2`, n.PhoneNumberID, n.ID)
 }
+
+// unmappedTwin returns the number that is in custody by this phone number alone.
+func (v *view) unmappedTwin(displayPhoneNumber string) (*number, error) {
+	key, _ := phone.Key(displayPhoneNumber)
+	twins, err := numbers.List(v.db, `WHERE phone_key = $1 AND phone_key <> '' AND phone_number_id = '' AND released_at = 0`, cmp.Or(key, phone.MetaKey(displayPhoneNumber)))
+	switch {
+	case err != nil || len(twins) == 0:
+		return nil, err
+	case len(twins) > 1:
+		return nil, conflict(codeAmbiguous, "Several numbers in custody have this phone number and no Meta id.", "Give the right one its id with `pinward number edit`.")
+	}
+	return twins[0], nil
+}
+
+// link gives such a number its ids, with all the guards of an edit.
+func (g *gate) link(n *number, metaID, waba, connection string) (*number, error) {
+	waba = cmp.Or(waba, n.WABAID)
+	if _, err := g.s.Edit(g.ctx, g.Caller, n.ID, EditRequest{PhoneNumberID: &metaID, WABAID: &waba, Connection: &connection, Reason: "matched by phone number"}); err != nil {
+		return nil, err
+	}
+	return g.load(n.ID)
+}
