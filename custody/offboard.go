@@ -112,13 +112,15 @@ func (v *view) checkSuccessor(r *run) error {
 	case len(owned) > 0 && r.Recipient == "":
 		return invalid("successor", "is required, because the leaver owns numbers")
 	}
-	err = v.checkOwner("successor", r.Recipient)
+	if err := v.checkOwner("successor", r.Recipient); err != nil {
+		return err
+	}
 	for _, n := range owned {
-		if err == nil {
-			err = v.checkRecipient(n, r.Recipient)
+		if err := v.checkRecipient(n, r.Recipient); err != nil {
+			return problemOf(err).about(n).on("successor")
 		}
 	}
-	return err
+	return nil
 }
 
 func (tx *txn) offboard(r *run) error {
