@@ -86,6 +86,10 @@ var access = []struct {
 	{"POST /v1/approvals/{id}/deny", "", []actor{owner, security, admin}},
 	{"POST /v1/batches", `{"kind":"rotate","numbers":["{ref}"],"reason":"a test"}`, []actor{owner, security, admin}},
 	{"GET /v1/batches/{id}", "", viewers},
+	{"POST /v1/console/links", "", slices.DeleteFunc(slices.Clone(everyone), func(a actor) bool { return a == automation })},
+	{"POST /v1/people/{handle}/relink", `{"issuer":"https://id.example.com","subject":"{meta}","reason":"a test"}`, admins},
+	{"GET /v1/tokens", "", everyone},
+	{"POST /v1/tokens/{id}/revoke", "", []actor{security, admin}},
 	{"GET /v1/status", "", withARole},
 	{"POST /v1/imports", `{"rows":[{"phone_number_id":"{meta}","owner":"heir@example.com","pin":"` + markerPIN + `"},{"pin":"1"}]}`, admins},
 	{"POST /v1/connections/{name}/discover", `{}`, admins},
@@ -104,7 +108,7 @@ var access = []struct {
 }
 
 // public are the routes that answer without a token.
-var public = []string{"GET /healthz", "GET /readyz", "GET /metrics", "GET /openapi.yaml"}
+var public = []string{"GET /healthz", "GET /readyz", "GET /metrics", "GET /openapi.yaml", "GET /.well-known/pinward"}
 
 // webhooks have no token either: they prove in their own way that Meta sent them.
 var webhooks = []string{"GET /webhooks/meta/{name}", "POST /webhooks/meta/{name}"}

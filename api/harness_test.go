@@ -67,12 +67,13 @@ var grants = map[actor]custody.TokenRequest{
 
 // site is a whole Pinward on loopback, with the connection "main".
 type site struct {
-	t      *testing.T
-	server *httptest.Server
-	meta   *sandbox.Meta
-	vault  *testenv.VaultServer
-	tokens map[actor]string
-	serial *atomic.Int64
+	t       *testing.T
+	service *custody.Service
+	server  *httptest.Server
+	meta    *sandbox.Meta
+	vault   *testenv.VaultServer
+	tokens  map[actor]string
+	serial  *atomic.Int64
 }
 
 // onEachDatabase runs test in parallel, on a site of its own for each database.
@@ -101,7 +102,7 @@ func newSite(t *testing.T, vault *testenv.VaultServer, databaseURL string) site 
 	must(t, service.Start(t.Context()))
 	handler, err := api.New(api.Config{Custody: service, Logger: log, Metrics: metrics})
 	must(t, err)
-	s.server = httptest.NewServer(handler)
+	s.service, s.server = service, httptest.NewServer(handler)
 	t.Cleanup(s.server.Close)
 
 	for who, grant := range grants {

@@ -36,3 +36,8 @@ func (s *server) Reinstate(ctx context.Context, r oas.ReinstateRequestObject) (o
 	p, err := s.custody.Reinstate(ctx, caller(ctx), r.Handle, r.Body.Reason)
 	return oas.Reinstate200JSONResponse(p), err
 }
+
+func (s *server) Relink(ctx context.Context, r oas.RelinkRequestObject) (oas.RelinkResponseObject, error) {
+	p, err := s.custody.Relink(ctx, caller(ctx), r.Handle, *r.Body)
+	return oas.Relink200JSONResponse(p), err
+}

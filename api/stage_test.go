@@ -93,6 +93,10 @@ func (s site) idFor(route string) string {
 			s.do(security, "POST /v1/reviews/"+id+"/decisions", acceptAll).is(200)
 		}
 		return id
+	case "tokens":
+		issued, err := s.service.IssueToken(s.t.Context(), custody.TokenRequest{Subject: "heir@example.com"})
+		must(s.t, err)
+		return issued.ID
 	default:
 		s.t.Fatalf("stage cannot make one of the %s", collection)
 		return ""

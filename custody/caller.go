@@ -1,7 +1,8 @@
 package custody
 
 import (
-	"context"
+	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -12,21 +13,36 @@ import (
 
 // Caller is who makes a call, as their verified token says, and from where.
 type Caller struct {
-	Handle string
+	Handle string `json:"handle"`
 	// Issuer and Subject identify the caller for good. A handle is bound to
-	// them at its first sign-in.
-	Issuer  string
-	Subject string
-	Roles   []string
-	Teams   []string
+	// them at its first sign-in, and stays theirs if the token's handle changes.
+	Issuer  string   `json:"issuer"`
+	Subject string   `json:"subject"`
+	Roles   []string `json:"roles"`
+	Teams   []string `json:"teams"`
+	// Grants say which claim gave each role and team.
+	Grants []Grant `json:"grants"`
+	// Note says why the token may carry fewer rights than its holder expects.
+	Note string `json:"note"`
+	// TokenID is set for a token of the built-in issuer.
+	TokenID   string    `json:"token_id"`
+	ExpiresAt time.Time `json:"expires_at"`
 
-	RequestID string
-	Source    string
+	RequestID string `json:"-"`
+	Source    string `json:"-"`
 	// IdempotencyKey, if set, makes it safe to repeat a call that creates
 	// something.
-	IdempotencyKey string
+	IdempotencyKey string `json:"-"`
 
 	system bool
+}
+
+// Grant is a role or a team, and the claim of a token that gave it.
+type Grant struct {
+	Role  string `json:"role,omitempty"`
+	Team  string `json:"team,omitempty"`
+	Claim string `json:"claim"`
+	Value string `json:"value"`
 }
 
 var system = Caller{Handle: "system", system: true}
@@ -38,15 +54,16 @@ func (c Caller) principal() policies.Principal {
 // person is anyone with a handle. Naming an owner creates one, who is unbound
 // until they sign in. Roles and teams are those of their latest token.
 type person struct {
-	Handle        string    `db:"handle"`
-	Issuer        string    `db:"issuer"`
-	Subject       string    `db:"subject"`
-	Service       bool      `db:"service"`
-	Roles         []string  `db:"roles"`
-	Teams         []string  `db:"teams"`
-	LastSeenAt    time.Time `db:"last_seen_at"`
-	OffboardedAt  time.Time `db:"offboarded_at"`
-	OffboardingID string    `db:"offboarding_id"`
+	Handle        string         `db:"handle"`
+	Issuer        string         `db:"issuer"`
+	Subject       string         `db:"subject"`
+	Service       bool           `db:"service"`
+	Roles         []string       `db:"roles"`
+	Teams         []string       `db:"teams"`
+	LastSeenAt    time.Time      `db:"last_seen_at"`
+	OffboardedAt  time.Time      `db:"offboarded_at"`
+	OffboardingID string         `db:"offboarding_id"`
+	RevokedTokens []revokedToken `db:"revoked_tokens"`
 }
 
 var people = database.NewTable[person]("people", "handle")
@@ -54,6 +71,11 @@ var people = database.NewTable[person]("people", "handle")
 // findPerson returns nil for an unknown handle.
 func (v *view) findPerson(handle string) (*person, error) {
 	return people.Find(v.db, `WHERE handle = $1`, handle)
+}
+
+// personWith returns nil for an identity that has no handle.
+func (v *view) personWith(issuer, subject string) (*person, error) {
+	return people.Find(v.db, `WHERE issuer = $1 AND subject = $2 AND issuer <> ''`, issuer, subject)
 }
 
 // name returns the person with a handle, and creates them if need be.
@@ -75,8 +97,11 @@ func (p *person) admits(c Caller) error {
 	}
 	if p != nil && p.Issuer != "" && (p.Issuer != c.Issuer || p.Subject != c.Subject) {
 		return denied(codeHandleTaken,
-			"The handle "+p.Handle+" belongs to another identity than this token's.",
-			"Sign in as you did the first time.")
+			fmt.Sprintf("The handle %s belongs to another identity than this token's, which is the subject %q of the issuer %q.", p.Handle, c.Subject, c.Issuer),
+			"Sign in as you did the first time, or have an admin run `pinward people relink "+p.Handle+"` with that issuer and subject.")
+	}
+	if p != nil && slices.ContainsFunc(p.RevokedTokens, func(t revokedToken) bool { return t.ID == c.TokenID }) {
+		return unauthenticated("The token has been revoked.")
 	}
 	return nil
 }
@@ -100,19 +125,25 @@ func (g *gate) signIn() error {
 		return nil
 	}
 	handle, err := parseHandle("handle", g.Handle)
-	if err != nil || g.Issuer == "" || g.Subject == "" {
+	if cmp.Or(err, checkText("subject", g.Issuer+g.Subject, maxReason)) != nil || g.Issuer == "" || g.Subject == "" {
 		g.Handle = "(unnamed)"
 		return unauthenticated("The token names nobody whom Pinward can admit.")
 	}
-	g.Handle = handle
-	p, err := g.findPerson(handle)
+	// The identity comes first: a leaver must not get back in under a new email
+	// address, nor anyone into an owner's unclaimed handle by changing theirs.
+	p, err := g.personWith(g.Issuer, g.Subject)
+	if g.Handle = handle; p != nil {
+		g.Handle = p.Handle
+	} else if err == nil {
+		p, err = g.findPerson(handle)
+	}
 	if err != nil {
 		return err
 	}
 	if err := p.admits(g.Caller); err != nil {
 		return err
 	}
-	if p != nil && g.now.Sub(p.LastSeenAt) < time.Hour && slices.Equal(p.Roles, g.Roles) && slices.Equal(p.Teams, g.Teams) {
+	if p != nil && p.Issuer != "" && g.now.Sub(p.LastSeenAt) < time.Hour && slices.Equal(p.Roles, g.Roles) && slices.Equal(p.Teams, g.Teams) {
 		return nil
 	}
 	return g.s.write(g.ctx, &call{Caller: g.Caller, action: "person.sign_in"}, (*txn).bind)
@@ -126,7 +157,7 @@ func (tx *txn) bind() error {
 	if err := p.admits(tx.Caller); err != nil {
 		return err
 	}
-	if p.Issuer == "" {
+	if p.LastSeenAt.IsZero() {
 		if err := tx.log(nil, audit.Entry{Detail: "first sign-in, as " + tx.Subject + " of " + tx.Issuer}); err != nil {
 			return err
 		}
@@ -165,24 +196,4 @@ func (v *view) checkOwner(field, handle string) error {
 		return conflict(codeOffboarded, handle+" has been offboarded, and cannot own a number.", "Name someone who is still here.").on(field)
 	}
 	return nil
-}
-
-// Identity is a caller as Pinward sees them.
-type Identity struct {
-	Handle  string   `json:"handle"`
-	Issuer  string   `json:"issuer"`
-	Subject string   `json:"subject"`
-	Roles   []string `json:"roles"`
-	Teams   []string `json:"teams"`
-	Service bool     `json:"service"`
-}
-
-// Whoami describes the caller.
-func (s *Service) Whoami(ctx context.Context, c Caller) (Identity, error) {
-	return enter(ctx, s, call{Caller: c, right: policies.Enter}, func(g *gate) (Identity, error) {
-		return Identity{
-			Handle: g.Handle, Issuer: g.Issuer, Subject: g.Subject,
-			Roles: orEmpty(g.Roles), Teams: orEmpty(g.Teams), Service: g.principal().Service(),
-		}, nil
-	})
 }

@@ -171,7 +171,7 @@ func (g *gate) diagnose(seen sighting, move *plan.Move) (Check, error) {
 			return Check{}, err
 		}
 		facts.Move = new(*move)
-		facts.Move.Owner, facts.Move.OwnerSignedIn, facts.Move.CodeContact = n.Owner, owner.Issuer != "", n.CodeContact
+		facts.Move.Owner, facts.Move.OwnerSignedIn, facts.Move.CodeContact = n.Owner, !owner.LastSeenAt.IsZero(), n.CodeContact
 	}
 	check := Check{Diagnosis: plan.Diagnose(facts)}
 	for i := range check.Findings {

@@ -142,7 +142,7 @@ func (v *view) require(right policies.Action, n *number) error {
 	if n != nil && v.may(policies.ViewNumber, n) {
 		remedy += " The owner is " + n.Owner + "."
 	}
-	return denied(codeForbidden, fmt.Sprintf("%s lacks the right %s.", v.Handle, right), remedy)
+	return denied(codeForbidden, strings.TrimSpace(fmt.Sprintf("%s lacks the right %s. %s", v.Handle, right, v.Note)), remedy)
 }
 
 // turnAway records a problem as the call's outcome. The caller gets the problem

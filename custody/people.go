@@ -13,6 +13,7 @@ type Person struct {
 	Handle  string `json:"handle"`
 	Service bool   `json:"service"`
 	Issuer  string `json:"issuer,omitempty"`
+	Subject string `json:"subject,omitempty"`
 	// Roles and Teams are those of their latest token.
 	Roles []string `json:"roles"`
 	Teams []string `json:"teams"`
@@ -45,7 +46,7 @@ func (v *view) person(handle string) (p *person, err error) {
 
 func (v *view) describePerson(p *person) (Person, error) {
 	owns, err := database.Value[int](v.db, `SELECT COUNT(*) FROM numbers WHERE owner = $1`, p.Handle)
-	return Person{p.Handle, p.Service, p.Issuer, orEmpty(p.Roles), orEmpty(p.Teams), p.LastSeenAt, p.OffboardedAt, owns}, err
+	return Person{p.Handle, p.Service, p.Issuer, p.Subject, orEmpty(p.Roles), orEmpty(p.Teams), p.LastSeenAt, p.OffboardedAt, owns}, err
 }
 
 // mayReveal reports whether p could reveal n's PIN without breaking the glass,

@@ -58,6 +58,8 @@ type Config struct {
 	// AlertURL, if set, receives alerts.
 	AlertURL string
 
+	// DisableBuiltinIssuer refuses the tokens that IssueToken signs.
+	DisableBuiltinIssuer bool
 	// Policy is the default policy when nil.
 	Policy  *policies.Engine
 	Logger  *slog.Logger

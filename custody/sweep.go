@@ -74,10 +74,7 @@ func (s *Service) sweep(ctx context.Context, _ string) (again time.Duration, err
 				tx.wake(d.task, id)
 			}
 		}
-		if err := tx.forgetOldEvents(); err != nil {
-			return err
-		}
-		return tx.forgetOldKeys()
+		return cmp.Or(tx.forgetOldEvents(), tx.forgetOldPasses(), tx.forgetOldKeys())
 	})
 	_, unsigned := s.checkpoint(ctx)
 	return 0, errors.Join(err, unsigned)

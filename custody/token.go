@@ -64,7 +64,13 @@ func (s *Service) IssueToken(ctx context.Context, r TokenRequest) (IssuedToken, 
 			if err != nil {
 				return err
 			}
-			if err := tx.grant(p, granted.Roles, granted.Teams); err != nil {
+			if p.Issuer == "" || p.Issuer == builtinIssuer { // or else this token will be refused
+				if err := tx.grant(p, granted.Roles, granted.Teams); err != nil {
+					return err
+				}
+			}
+			record := &Token{ID: token.ID, Subject: p.Handle, Roles: granted.Roles, Teams: granted.Teams, IssuedBy: r.IssuedBy, CreatedAt: tx.now, ExpiresAt: token.ExpiresAt}
+			if err := tokens.Insert(tx.db, record); err != nil {
 				return err
 			}
 			return tx.log(nil, audit.Entry{
@@ -118,13 +124,22 @@ func (s *Service) Authenticate(token string) (Caller, error) {
 		return Caller{}, unauthenticated("The token has expired.")
 	case err != nil:
 		return Caller{}, unauthenticated("The token was not issued for this server, or has been altered.")
+	case s.config.DisableBuiltinIssuer:
+		return Caller{}, unauthenticated("The built-in issuer is off, because the server has --oidc and not --builtin-issuer.")
 	}
-	return Caller{Handle: c.Subject, Issuer: builtinIssuer, Subject: c.Subject, Roles: c.Roles, Teams: c.Teams}, nil
+	who := Caller{Handle: c.Subject, Issuer: builtinIssuer, Subject: c.Subject, Roles: c.Roles, Teams: c.Teams, TokenID: c.ID, ExpiresAt: c.ExpiresAt.UTC()}
+	for _, role := range c.Roles {
+		who.Grants = append(who.Grants, Grant{Role: role, Claim: "roles", Value: role})
+	}
+	for _, team := range c.Teams {
+		who.Grants = append(who.Grants, Grant{Team: team, Claim: "teams", Value: team})
+	}
+	return who, nil
 }
 
 // issuerKey is symmetric, since only Pinward verifies what it has signed.
 func (s *Service) issuerKey() []byte { return []byte(s.identity.IssuerKey.Expose()) }
 
 func unauthenticated(detail string) *Problem {
-	return &Problem{Class: Unauthenticated, Code: codeUnauthenticated, Detail: detail, Remedy: "Get a new one with `pinward token issue`, and set PINWARD_TOKEN."}
+	return &Problem{Class: Unauthenticated, Code: codeUnauthenticated, Detail: detail, Remedy: "Run `pinward login`; or, with the built-in issuer, get a token with `pinward token issue` and set PINWARD_TOKEN."}
 }

@@ -39,11 +39,13 @@ const (
 	ViewAlerts      Action = "alert.view"
 	ReadAlertKey    Action = "alert.key"
 	// ViewRuns covers the handovers and batches that one has no part in.
-	ViewRuns   Action = "run.view"
-	ViewPeople Action = "person.view"
-	Offboard   Action = "person.offboard"
-	Reinstate  Action = "person.reinstate"
-	Discover   Action = "connection.discover"
+	ViewRuns    Action = "run.view"
+	ViewPeople  Action = "person.view"
+	Offboard    Action = "person.offboard"
+	Reinstate   Action = "person.reinstate"
+	Relink      Action = "person.relink"
+	RevokeToken Action = "token.revoke"
+	Discover    Action = "connection.discover"
 	// Import is asked again for each number in custody that a row changes.
 	Import      Action = "number.import"
 	ViewStatus  Action = "fleet.status"

@@ -37,7 +37,7 @@ permit (
     Action::"pin.rotate", Action::"pin.verify",
     Action::"audit.read", Action::"audit.export",
     Action::"person.view", Action::"person.offboard", Action::"reveal.approve",
-    Action::"review.view", Action::"review.run", Action::"number.restore_access"
+    Action::"review.view", Action::"review.run", Action::"number.restore_access", Action::"token.revoke"
   ],
   resource
 ) when { principal.roles.contains("security") };
@@ -63,7 +63,8 @@ permit (
     Action::"pin.rotate", Action::"pin.verify",
     Action::"audit.read", Action::"audit.export", Action::"alert.key",
     Action::"number.hand_over", Action::"number.assign", Action::"number.reclaim", Action::"reveal.approve",
-    Action::"person.view", Action::"person.offboard", Action::"person.reinstate"
+    Action::"person.view", Action::"person.offboard", Action::"person.reinstate",
+    Action::"person.relink", Action::"token.revoke"
   ],
   resource
 ) when { principal.roles.contains("admin") };

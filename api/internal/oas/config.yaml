@@ -10,6 +10,6 @@ additional-imports:
 output-options:
   prefer-skip-optional-pointer: true
   name-normalizer: ToCamelCaseWithInitialisms
-  exclude-operation-ids: [getHealth, getReadiness, getMetrics, getSpec, metaHandshake, metaEvents]
+  exclude-operation-ids: [getHealth, getReadiness, getMetrics, getSpec, getLogin, metaHandshake, metaEvents]
   overlay:
     path: overlay.yaml

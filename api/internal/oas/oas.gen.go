@@ -866,6 +866,14 @@ type Explanation = custody.Explanation
 // Gate defines model for Gate.
 type Gate string
 
+// Grant A role or a team, and the claim that gave it
+type Grant struct {
+	Claim string `json:"claim"`
+	Role  string `json:"role,omitempty"`
+	Team  string `json:"team,omitempty"`
+	Value string `json:"value"`
+}
+
 // Handle a person's handle, usually an email address
 type Handle = string
 
@@ -939,6 +947,14 @@ type ItemSteps string
 // Key defines model for Key.
 type Key struct {
 	Key string `json:"key"`
+}
+
+// Link defines model for Link.
+type Link struct {
+	ExpiresAt time.Time `json:"expires_at"`
+
+	// Path Follows the server's address. Its fragment is the secret
+	Path string `json:"path"`
 }
 
 // MetaError What Meta said
@@ -1088,6 +1104,9 @@ type RegisterRequest = custody.RegisterRequest
 
 // ReleaseRequest defines model for ReleaseRequest.
 type ReleaseRequest = custody.ReleaseRequest
+
+// RelinkRequest defines model for RelinkRequest.
+type RelinkRequest = custody.RelinkRequest
 
 // ReplaceTokenRequest An app secret or verify token that is left out stays as it is.
 type ReplaceTokenRequest = custody.Credentials
@@ -1249,6 +1268,12 @@ type Tally struct {
 	Total     int `json:"total"`
 	Undecided int `json:"undecided"`
 }
+
+// Token defines model for Token.
+type Token = custody.Token
+
+// TokenPage defines model for TokenPage.
+type TokenPage = custody.Page[custody.Token]
 
 // Use defines model for Use.
 type Use struct {
@@ -1634,6 +1659,17 @@ type ListReviewItemsParams struct {
 	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
+// ListTokensParams defines parameters for ListTokens.
+type ListTokensParams struct {
+	Subject string `form:"subject,omitempty" json:"subject,omitempty"`
+
+	// Limit 100 when absent
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before
+	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
 // CheckWABAParams defines parameters for CheckWABA.
 type CheckWABAParams struct {
 	// Migration Also list what to clear before a cutover
@@ -1748,6 +1784,9 @@ type OffboardJSONRequestBody = OffboardRequest
 // ReinstateJSONRequestBody defines body for Reinstate for application/json ContentType.
 type ReinstateJSONRequestBody = ReasonRequest
 
+// RelinkJSONRequestBody defines body for Relink for application/json ContentType.
+type RelinkJSONRequestBody = RelinkRequest
+
 // StartReviewJSONRequestBody defines body for StartReview for application/json ContentType.
 type StartReviewJSONRequestBody = ReviewRequest
 
@@ -1762,6 +1801,9 @@ type DecideJSONRequestBody = DecisionRequest
 
 // RepeatReviewJSONRequestBody defines body for RepeatReview for application/json ContentType.
 type RepeatReviewJSONRequestBody = Recurrence
+
+// RevokeTokenJSONRequestBody defines body for RevokeToken for application/json ContentType.
+type RevokeTokenJSONRequestBody = NoteRequest
 
 // ServerInterface represents all server handlers.
 type ServerInterface interface {
@@ -1819,6 +1861,9 @@ type ServerInterface interface {
 	// ReplaceConnectionToken Replace a connection's token
 	// (PUT /v1/connections/{name}/token)
 	ReplaceConnectionToken(c *gin.Context, name ConnectionName)
+	// MakeLink Make a link that signs the caller in to the console, once
+	// (POST /v1/console/links)
+	MakeLink(c *gin.Context)
 	// ListHandovers List the handovers that the caller may see, newest first, without their items
 	// (GET /v1/handovers)
 	ListHandovers(c *gin.Context, params ListHandoversParams)
@@ -1927,6 +1972,9 @@ type ServerInterface interface {
 	// Reinstate Admit an offboarded person again; their numbers stay with the successor
 	// (POST /v1/people/{handle}/reinstate)
 	Reinstate(c *gin.Context, handle PersonHandle)
+	// Relink Give a handle to another identity
+	// (POST /v1/people/{handle}/relink)
+	Relink(c *gin.Context, handle PersonHandle)
 	// ListReviews List reviews, newest first
 	// (GET /v1/reviews)
 	ListReviews(c *gin.Context, params ListReviewsParams)
@@ -1957,6 +2005,12 @@ type ServerInterface interface {
 	// GetStatus Show the fleet at a glance, from the database alone
 	// (GET /v1/status)
 	GetStatus(c *gin.Context)
+	// ListTokens List the built-in issuer's tokens that have not expired, newest first
+	// (GET /v1/tokens)
+	ListTokens(c *gin.Context, params ListTokensParams)
+	// RevokeToken Revoke a token of the built-in issuer
+	// (POST /v1/tokens/{id}/revoke)
+	RevokeToken(c *gin.Context, id ID)
 	// CheckWABA Check those of an account's numbers that are in custody
 	// (GET /v1/wabas/{id}/check)
 	CheckWABA(c *gin.Context, id ID, params CheckWABAParams)
@@ -2597,6 +2651,19 @@ func (siw *ServerInterfaceWrapper) ReplaceConnectionToken(c *gin.Context) {
 	}
 
 	siw.Handler.ReplaceConnectionToken(c, name)
+}
+
+// MakeLink operation middleware
+func (siw *ServerInterfaceWrapper) MakeLink(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.MakeLink(c)
 }
 
 // ListHandovers operation middleware
@@ -4109,6 +4176,31 @@ func (siw *ServerInterfaceWrapper) Reinstate(c *gin.Context) {
 	siw.Handler.Reinstate(c, handle)
 }
 
+// Relink operation middleware
+func (siw *ServerInterfaceWrapper) Relink(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "handle" -------------
+	var handle PersonHandle
+
+	err = runtime.BindStyledParameterWithOptions("simple", "handle", c.Param("handle"), &handle, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter handle: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.Relink(c, handle)
+}
+
 // ListReviews operation middleware
 func (siw *ServerInterfaceWrapper) ListReviews(c *gin.Context) {
 
@@ -4490,6 +4582,74 @@ func (siw *ServerInterfaceWrapper) GetStatus(c *gin.Context) {
 	siw.Handler.GetStatus(c)
 }
 
+// ListTokens operation middleware
+func (siw *ServerInterfaceWrapper) ListTokens(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListTokensParams
+
+	// ------------- Optional query parameter "subject" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "subject", c.Request.URL.Query(), &params.Subject, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter subject: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", c.Request.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter limit: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", c.Request.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter cursor: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ListTokens(c, params)
+}
+
+// RevokeToken operation middleware
+func (siw *ServerInterfaceWrapper) RevokeToken(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.RevokeToken(c, id)
+}
+
 // CheckWABA operation middleware
 func (siw *ServerInterfaceWrapper) CheckWABA(c *gin.Context) {
 
@@ -4616,6 +4776,7 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	router.POST(options.BaseURL+"/v1/connections/:name/check", wrapper.CheckConnection)
 	router.POST(options.BaseURL+"/v1/connections/:name/discover", wrapper.Discover)
 	router.PUT(options.BaseURL+"/v1/connections/:name/token", wrapper.ReplaceConnectionToken)
+	router.POST(options.BaseURL+"/v1/console/links", wrapper.MakeLink)
 	router.GET(options.BaseURL+"/v1/handovers", wrapper.ListHandovers)
 	router.POST(options.BaseURL+"/v1/handovers", wrapper.ProposeHandover)
 	router.GET(options.BaseURL+"/v1/handovers/:id", wrapper.GetHandover)
@@ -4652,6 +4813,7 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	router.GET(options.BaseURL+"/v1/people/:handle/offboard", wrapper.GetOffboarding)
 	router.POST(options.BaseURL+"/v1/people/:handle/offboard", wrapper.Offboard)
 	router.POST(options.BaseURL+"/v1/people/:handle/reinstate", wrapper.Reinstate)
+	router.POST(options.BaseURL+"/v1/people/:handle/relink", wrapper.Relink)
 	router.GET(options.BaseURL+"/v1/reviews", wrapper.ListReviews)
 	router.POST(options.BaseURL+"/v1/reviews", wrapper.StartReview)
 	router.GET(options.BaseURL+"/v1/reviews/:id", wrapper.GetReview)
@@ -4662,6 +4824,8 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	router.GET(options.BaseURL+"/v1/reviews/:id/items", wrapper.ListReviewItems)
 	router.PUT(options.BaseURL+"/v1/reviews/:id/recurrence", wrapper.RepeatReview)
 	router.GET(options.BaseURL+"/v1/status", wrapper.GetStatus)
+	router.GET(options.BaseURL+"/v1/tokens", wrapper.ListTokens)
+	router.POST(options.BaseURL+"/v1/tokens/:id/revoke", wrapper.RevokeToken)
 	router.GET(options.BaseURL+"/v1/wabas/:id/check", wrapper.CheckWABA)
 	router.GET(options.BaseURL+"/v1/whoami", wrapper.Whoami)
 }
@@ -5423,6 +5587,44 @@ type ReplaceConnectionTokendefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response ReplaceConnectionTokendefaultApplicationProblemPlusJSONResponse) VisitReplaceConnectionTokenResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type MakeLinkRequestObject struct {
+}
+
+type MakeLinkResponseObject interface {
+	VisitMakeLinkResponse(w http.ResponseWriter) error
+}
+
+type MakeLink201JSONResponse Link
+
+func (response MakeLink201JSONResponse) VisitMakeLinkResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type MakeLinkdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response MakeLinkdefaultApplicationProblemPlusJSONResponse) VisitMakeLinkResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -6931,6 +7133,46 @@ func (response ReinstatedefaultApplicationProblemPlusJSONResponse) VisitReinstat
 	return err
 }
 
+type RelinkRequestObject struct {
+	Handle PersonHandle `json:"handle"`
+	Body   *RelinkJSONRequestBody
+}
+
+type RelinkResponseObject interface {
+	VisitRelinkResponse(w http.ResponseWriter) error
+}
+
+type Relink200JSONResponse Person
+
+func (response Relink200JSONResponse) VisitRelinkResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RelinkdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RelinkdefaultApplicationProblemPlusJSONResponse) VisitRelinkResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListReviewsRequestObject struct {
 	Params ListReviewsParams
 }
@@ -7334,6 +7576,85 @@ func (response GetStatusdefaultApplicationProblemPlusJSONResponse) VisitGetStatu
 	return err
 }
 
+type ListTokensRequestObject struct {
+	Params ListTokensParams
+}
+
+type ListTokensResponseObject interface {
+	VisitListTokensResponse(w http.ResponseWriter) error
+}
+
+type ListTokens200JSONResponse TokenPage
+
+func (response ListTokens200JSONResponse) VisitListTokensResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListTokensdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListTokensdefaultApplicationProblemPlusJSONResponse) VisitListTokensResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RevokeTokenRequestObject struct {
+	ID   ID `json:"id"`
+	Body *RevokeTokenJSONRequestBody
+}
+
+type RevokeTokenResponseObject interface {
+	VisitRevokeTokenResponse(w http.ResponseWriter) error
+}
+
+type RevokeToken200JSONResponse Token
+
+func (response RevokeToken200JSONResponse) VisitRevokeTokenResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RevokeTokendefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RevokeTokendefaultApplicationProblemPlusJSONResponse) VisitRevokeTokenResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type CheckWABARequestObject struct {
 	ID     ID `json:"id"`
 	Params CheckWABAParams
@@ -7468,6 +7789,9 @@ type StrictServerInterface interface {
 	// ReplaceConnectionToken Replace a connection's token
 	// (PUT /v1/connections/{name}/token)
 	ReplaceConnectionToken(ctx context.Context, request ReplaceConnectionTokenRequestObject) (ReplaceConnectionTokenResponseObject, error)
+	// MakeLink Make a link that signs the caller in to the console, once
+	// (POST /v1/console/links)
+	MakeLink(ctx context.Context, request MakeLinkRequestObject) (MakeLinkResponseObject, error)
 	// ListHandovers List the handovers that the caller may see, newest first, without their items
 	// (GET /v1/handovers)
 	ListHandovers(ctx context.Context, request ListHandoversRequestObject) (ListHandoversResponseObject, error)
@@ -7576,6 +7900,9 @@ type StrictServerInterface interface {
 	// Reinstate Admit an offboarded person again; their numbers stay with the successor
 	// (POST /v1/people/{handle}/reinstate)
 	Reinstate(ctx context.Context, request ReinstateRequestObject) (ReinstateResponseObject, error)
+	// Relink Give a handle to another identity
+	// (POST /v1/people/{handle}/relink)
+	Relink(ctx context.Context, request RelinkRequestObject) (RelinkResponseObject, error)
 	// ListReviews List reviews, newest first
 	// (GET /v1/reviews)
 	ListReviews(ctx context.Context, request ListReviewsRequestObject) (ListReviewsResponseObject, error)
@@ -7606,6 +7933,12 @@ type StrictServerInterface interface {
 	// GetStatus Show the fleet at a glance, from the database alone
 	// (GET /v1/status)
 	GetStatus(ctx context.Context, request GetStatusRequestObject) (GetStatusResponseObject, error)
+	// ListTokens List the built-in issuer's tokens that have not expired, newest first
+	// (GET /v1/tokens)
+	ListTokens(ctx context.Context, request ListTokensRequestObject) (ListTokensResponseObject, error)
+	// RevokeToken Revoke a token of the built-in issuer
+	// (POST /v1/tokens/{id}/revoke)
+	RevokeToken(ctx context.Context, request RevokeTokenRequestObject) (RevokeTokenResponseObject, error)
 	// CheckWABA Check those of an account's numbers that are in custody
 	// (GET /v1/wabas/{id}/check)
 	CheckWABA(ctx context.Context, request CheckWABARequestObject) (CheckWABAResponseObject, error)
@@ -8266,6 +8599,30 @@ func (sh *strictHandler) ReplaceConnectionToken(ctx *gin.Context, name Connectio
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(ReplaceConnectionTokenResponseObject); ok {
 		if err := validResponse.VisitReplaceConnectionTokenResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// MakeLink operation middleware
+func (sh *strictHandler) MakeLink(ctx *gin.Context) {
+	var request MakeLinkRequestObject
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.MakeLink(ctx, request.(MakeLinkRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "MakeLink")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(MakeLinkResponseObject); ok {
+		if err := validResponse.VisitMakeLinkResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {
@@ -9668,6 +10025,50 @@ func (sh *strictHandler) Reinstate(ctx *gin.Context, handle PersonHandle) {
 	}
 }
 
+// Relink operation middleware
+func (sh *strictHandler) Relink(ctx *gin.Context, handle PersonHandle) {
+	var request RelinkRequestObject
+
+	request.Handle = handle
+
+	var body RelinkJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.Relink(ctx, request.(RelinkRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "Relink")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(RelinkResponseObject); ok {
+		if err := validResponse.VisitRelinkResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListReviews operation middleware
 func (sh *strictHandler) ListReviews(ctx *gin.Context, params ListReviewsParams) {
 	var request ListReviewsRequestObject
@@ -10015,6 +10416,79 @@ func (sh *strictHandler) GetStatus(ctx *gin.Context) {
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(GetStatusResponseObject); ok {
 		if err := validResponse.VisitGetStatusResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListTokens operation middleware
+func (sh *strictHandler) ListTokens(ctx *gin.Context, params ListTokensParams) {
+	var request ListTokensRequestObject
+
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ListTokens(ctx, request.(ListTokensRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListTokens")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ListTokensResponseObject); ok {
+		if err := validResponse.VisitListTokensResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RevokeToken operation middleware
+func (sh *strictHandler) RevokeToken(ctx *gin.Context, id ID) {
+	var request RevokeTokenRequestObject
+
+	request.ID = id
+
+	var body RevokeTokenJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		if !errors.Is(err, io.EOF) {
+			sh.options.RequestErrorHandlerFunc(ctx, err)
+			return
+		}
+	} else {
+		request.Body = &body
+	}
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.RevokeToken(ctx, request.(RevokeTokenRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RevokeToken")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(RevokeTokenResponseObject); ok {
+		if err := validResponse.VisitRevokeTokenResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {

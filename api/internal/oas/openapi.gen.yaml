@@ -714,6 +714,52 @@ paths:
         "200": {description: The review, content: {application/json: {schema: {$ref: "#/components/schemas/Review"}}}}
         default: {$ref: "#/components/responses/Problem"}
 
+  /.well-known/pinward:
+    get:
+      operationId: getLogin
+      summary: Name the issuers at which the command line can sign a person in
+      security: []
+      responses:
+        "200": {description: The login, content: {application/json: {schema: {$ref: "#/components/schemas/Login"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/console/links:
+    post:
+      operationId: makeLink
+      summary: Make a link that signs the caller in to the console, once
+      description: It is never replayed.
+      responses:
+        "201": {description: The link, content: {application/json: {schema: {$ref: "#/components/schemas/Link"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/people/{handle}/relink:
+    parameters: [{$ref: "#/components/parameters/PersonHandle"}]
+    post:
+      operationId: relink
+      summary: Give a handle to another identity
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RelinkRequest"}}}}
+      responses:
+        "200": {description: The person, content: {application/json: {schema: {$ref: "#/components/schemas/Person"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/tokens:
+    get:
+      operationId: listTokens
+      summary: List the built-in issuer's tokens that have not expired, newest first
+      parameters:
+        - {name: subject, in: query, schema: {type: string}}
+        - {$ref: "#/components/parameters/Limit"}
+        - {$ref: "#/components/parameters/Cursor"}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/TokenPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/tokens/{id}/revoke:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: revokeToken
+      summary: Revoke a token of the built-in issuer
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NoteRequest"}}}}
+      responses:
+        "200": {description: The token, content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, bearerFormat: JWT}
@@ -785,8 +831,10 @@ components:
         reason: {$ref: "#/components/schemas/Reason"}
     Identity:
       type: object
-      required: [handle, issuer, subject, roles, teams, service]
+      required: [handle, issuer, subject, roles, teams, service, grants]
       properties:
+        grants: {type: array, items: {$ref: "#/components/schemas/Grant"}}
+        note: {type: string, description: Why the token may carry fewer rights than expected}
         handle: {type: string}
         issuer: {type: string}
         subject: {type: string}
@@ -1325,6 +1373,7 @@ components:
         handle: {type: string}
         service: {type: boolean}
         issuer: {type: string}
+        subject: {type: string}
         roles: {type: array, items: {type: string}, description: As of their latest token}
         teams: {$ref: "#/components/schemas/Names"}
         last_seen_at: {type: string, format: date-time, description: To the hour; absent if they have never signed in}
@@ -1620,3 +1669,58 @@ components:
         people: {type: array, maxItems: 100, items: {type: string}}
         reason: {$ref: "#/components/schemas/Reason"}
         break_glass: {type: boolean, description: "Needed for one's own number"}
+
+    Login:
+      type: object
+      required: [issuers]
+      properties:
+        issuers: {type: array, items: {$ref: "#/components/schemas/LoginIssuer"}}
+    LoginIssuer:
+      type: object
+      required: [name, issuer, client_id, scopes]
+      properties:
+        name: {type: string}
+        issuer: {type: string}
+        client_id: {type: string}
+        scopes: {$ref: "#/components/schemas/Names"}
+    Grant:
+      type: object
+      description: A role or a team, and the claim that gave it
+      required: [claim, value]
+      properties:
+        role: {type: string}
+        team: {type: string}
+        claim: {type: string}
+        value: {type: string}
+    Link:
+      type: object
+      required: [path, expires_at]
+      properties:
+        path: {type: string, description: "Follows the server's address. Its fragment is the secret"}
+        expires_at: {type: string, format: date-time}
+    RelinkRequest:
+      type: object
+      additionalProperties: false
+      required: [issuer, subject, reason]
+      properties:
+        issuer: {type: string, minLength: 1, maxLength: 500}
+        subject: {type: string, minLength: 1, maxLength: 500}
+        reason: {$ref: "#/components/schemas/Reason"}
+    Token:
+      type: object
+      required: [id, subject, roles, teams, created_at, expires_at]
+      properties:
+        id: {type: string}
+        subject: {type: string}
+        roles: {$ref: "#/components/schemas/Names"}
+        teams: {$ref: "#/components/schemas/Names"}
+        issued_by: {type: string, description: "The operating-system user who ran the command"}
+        created_at: {type: string, format: date-time}
+        expires_at: {type: string, format: date-time}
+        revoked_at: {type: string, format: date-time}
+    TokenPage:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Token"}}
+        next_cursor: {$ref: "#/components/schemas/NextCursor"}

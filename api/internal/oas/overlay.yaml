@@ -49,3 +49,6 @@ actions:
   - {target: $.components.schemas.ReviewPage, update: {x-go-type: "custody.Page[custody.Review]"}}
   - {target: $.components.schemas.ReviewItemPage, update: {x-go-type: "custody.Page[custody.ReviewItem]"}}
   - {target: $.components.schemas.DecisionRequest, update: {x-go-type: "custody.DecisionRequest"}}
+  - {target: $.components.schemas.RelinkRequest, update: {x-go-type: "custody.RelinkRequest"}}
+  - {target: $.components.schemas.Token, update: {x-go-type: "custody.Token"}}
+  - {target: $.components.schemas.TokenPage, update: {x-go-type: "custody.Page[custody.Token]"}}

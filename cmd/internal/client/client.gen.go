@@ -1282,6 +1282,14 @@ type ExplanationRetry string
 // Gate defines model for Gate.
 type Gate string
 
+// Grant A role or a team, and the claim that gave it
+type Grant struct {
+	Claim string `json:"claim"`
+	Role  string `json:"role,omitempty,omitzero"`
+	Team  string `json:"team,omitempty,omitzero"`
+	Value string `json:"value"`
+}
+
 // Handle a person's handle, usually an email address
 type Handle = string
 
@@ -1350,8 +1358,12 @@ type Health struct {
 
 // Identity defines model for Identity.
 type Identity struct {
-	Handle  string `json:"handle"`
-	Issuer  string `json:"issuer"`
+	Grants []Grant `json:"grants"`
+	Handle string  `json:"handle"`
+	Issuer string  `json:"issuer"`
+
+	// Note Why the token may carry fewer rights than expected
+	Note    string `json:"note,omitempty,omitzero"`
 	Roles   Names  `json:"roles"`
 	Service bool   `json:"service"`
 	Subject string `json:"subject"`
@@ -1431,6 +1443,27 @@ type ItemSteps string
 // Key defines model for Key.
 type Key struct {
 	Key string `json:"key"`
+}
+
+// Link defines model for Link.
+type Link struct {
+	ExpiresAt time.Time `json:"expires_at"`
+
+	// Path Follows the server's address. Its fragment is the secret
+	Path string `json:"path"`
+}
+
+// Login defines model for Login.
+type Login struct {
+	Issuers []LoginIssuer `json:"issuers"`
+}
+
+// LoginIssuer defines model for LoginIssuer.
+type LoginIssuer struct {
+	ClientID string `json:"client_id"`
+	Issuer   string `json:"issuer"`
+	Name     string `json:"name"`
+	Scopes   Names  `json:"scopes"`
 }
 
 // MetaError What Meta said
@@ -1678,6 +1711,7 @@ type Person struct {
 	// Roles As of their latest token
 	Roles   []string `json:"roles"`
 	Service bool     `json:"service"`
+	Subject string   `json:"subject,omitempty,omitzero"`
 	Teams   Names    `json:"teams"`
 }
 
@@ -1784,6 +1818,15 @@ type ReleaseRequest struct {
 
 	// To the name of the provider that takes the number
 	To string `json:"to"`
+}
+
+// RelinkRequest defines model for RelinkRequest.
+type RelinkRequest struct {
+	Issuer string `json:"issuer"`
+
+	// Reason a reason of 1 to 1000 characters
+	Reason  Reason `json:"reason"`
+	Subject string `json:"subject"`
 }
 
 // ReplaceTokenRequest An app secret or verify token that is left out stays as it is.
@@ -2030,6 +2073,28 @@ type Tally struct {
 	Stuck     int `json:"stuck"`
 	Total     int `json:"total"`
 	Undecided int `json:"undecided"`
+}
+
+// Token defines model for Token.
+type Token struct {
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at"`
+	ID        string    `json:"id"`
+
+	// IssuedBy The operating-system user who ran the command
+	IssuedBy  string    `json:"issued_by,omitempty,omitzero"`
+	RevokedAt time.Time `json:"revoked_at,omitempty,omitzero"`
+	Roles     Names     `json:"roles"`
+	Subject   string    `json:"subject"`
+	Teams     Names     `json:"teams"`
+}
+
+// TokenPage defines model for TokenPage.
+type TokenPage struct {
+	Items []Token `json:"items"`
+
+	// NextCursor Empty on the last page
+	NextCursor NextCursor `json:"next_cursor"`
 }
 
 // Use defines model for Use.
@@ -2428,6 +2493,17 @@ type ListReviewItemsParams struct {
 	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
+// ListTokensParams defines parameters for ListTokens.
+type ListTokensParams struct {
+	Subject string `form:"subject,omitempty" json:"subject,omitempty,omitzero"`
+
+	// Limit 100 when absent
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before
+	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
 // CheckWABAParams defines parameters for CheckWABA.
 type CheckWABAParams struct {
 	// Migration Also list what to clear before a cutover
@@ -2557,6 +2633,9 @@ type OffboardJSONRequestBody = OffboardRequest
 // ReinstateJSONRequestBody defines body for Reinstate for application/json ContentType.
 type ReinstateJSONRequestBody = ReasonRequest
 
+// RelinkJSONRequestBody defines body for Relink for application/json ContentType.
+type RelinkJSONRequestBody = RelinkRequest
+
 // StartReviewJSONRequestBody defines body for StartReview for application/json ContentType.
 type StartReviewJSONRequestBody = ReviewRequest
 
@@ -2571,6 +2650,9 @@ type DecideJSONRequestBody = DecisionRequest
 
 // RepeatReviewJSONRequestBody defines body for RepeatReview for application/json ContentType.
 type RepeatReviewJSONRequestBody = Recurrence
+
+// RevokeTokenJSONRequestBody defines body for RevokeToken for application/json ContentType.
+type RevokeTokenJSONRequestBody = NoteRequest
 
 // MetaEventsJSONRequestBody defines body for MetaEvents for application/json ContentType.
 type MetaEventsJSONRequestBody = MetaEventsJSONBody
@@ -2648,6 +2730,11 @@ func WithRequestEditorFn(fn RequestEditorFn) ClientOption {
 
 // The interface specification for the client above.
 type ClientInterface interface {
+
+	// GetLogin Name the issuers at which the command line can sign a person in
+	//
+	// Corresponds with GET /.well-known/pinward (the `GetLogin` operationId).
+	GetLogin(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetHealth Say that the process is up
 	//
@@ -2827,6 +2914,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with PUT /v1/connections/{name}/token (the `ReplaceConnectionToken` operationId).
 	ReplaceConnectionToken(ctx context.Context, name ConnectionName, body ReplaceConnectionTokenJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// MakeLink Make a link that signs the caller in to the console, once
+	//
+	// It is never replayed.
+	//
+	// Corresponds with POST /v1/console/links (the `MakeLink` operationId).
+	MakeLink(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListHandovers List the handovers that the caller may see, newest first, without their items
 	//
@@ -3272,6 +3366,20 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/people/{handle}/reinstate (the `Reinstate` operationId).
 	Reinstate(ctx context.Context, handle PersonHandle, body ReinstateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// RelinkWithBody Give a handle to another identity
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/people/{handle}/relink (the `Relink` operationId).
+	RelinkWithBody(ctx context.Context, handle PersonHandle, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Relink Give a handle to another identity
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/people/{handle}/relink (the `Relink` operationId).
+	Relink(ctx context.Context, handle PersonHandle, body RelinkJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListReviews List reviews, newest first
 	//
 	// Corresponds with GET /v1/reviews (the `ListReviews` operationId).
@@ -3371,6 +3479,25 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/status (the `GetStatus` operationId).
 	GetStatus(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListTokens List the built-in issuer's tokens that have not expired, newest first
+	//
+	// Corresponds with GET /v1/tokens (the `ListTokens` operationId).
+	ListTokens(ctx context.Context, params *ListTokensParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RevokeTokenWithBody Revoke a token of the built-in issuer
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/tokens/{id}/revoke (the `RevokeToken` operationId).
+	RevokeTokenWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RevokeToken Revoke a token of the built-in issuer
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/tokens/{id}/revoke (the `RevokeToken` operationId).
+	RevokeToken(ctx context.Context, id ID, body RevokeTokenJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// CheckWABA Check those of an account's numbers that are in custody
 	//
 	// Corresponds with GET /v1/wabas/{id}/check (the `CheckWABA` operationId).
@@ -3399,6 +3526,21 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /webhooks/meta/{name} (the `MetaEvents` operationId).
 	MetaEvents(ctx context.Context, name ConnectionName, params *MetaEventsParams, body MetaEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+}
+
+// GetLogin Name the issuers at which the command line can sign a person in
+//
+// Corresponds with GET /.well-known/pinward (the `GetLogin` operationId).
+func (c *Client) GetLogin(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetLoginRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
 }
 
 // GetHealth Say that the process is up
@@ -3860,6 +4002,23 @@ func (c *Client) ReplaceConnectionTokenWithBody(ctx context.Context, name Connec
 // Corresponds with PUT /v1/connections/{name}/token (the `ReplaceConnectionToken` operationId).
 func (c *Client) ReplaceConnectionToken(ctx context.Context, name ConnectionName, body ReplaceConnectionTokenJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewReplaceConnectionTokenRequest(c.Server, name, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// MakeLink Make a link that signs the caller in to the console, once
+//
+// It is never replayed.
+//
+// Corresponds with POST /v1/console/links (the `MakeLink` operationId).
+func (c *Client) MakeLink(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewMakeLinkRequest(c.Server)
 	if err != nil {
 		return nil, err
 	}
@@ -4914,6 +5073,40 @@ func (c *Client) Reinstate(ctx context.Context, handle PersonHandle, body Reinst
 	return c.Client.Do(req)
 }
 
+// RelinkWithBody Give a handle to another identity
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/people/{handle}/relink (the `Relink` operationId).
+func (c *Client) RelinkWithBody(ctx context.Context, handle PersonHandle, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRelinkRequestWithBody(c.Server, handle, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Relink Give a handle to another identity
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/people/{handle}/relink (the `Relink` operationId).
+func (c *Client) Relink(ctx context.Context, handle PersonHandle, body RelinkJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRelinkRequest(c.Server, handle, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListReviews List reviews, newest first
 //
 // Corresponds with GET /v1/reviews (the `ListReviews` operationId).
@@ -5163,6 +5356,55 @@ func (c *Client) GetStatus(ctx context.Context, reqEditors ...RequestEditorFn) (
 	return c.Client.Do(req)
 }
 
+// ListTokens List the built-in issuer's tokens that have not expired, newest first
+//
+// Corresponds with GET /v1/tokens (the `ListTokens` operationId).
+func (c *Client) ListTokens(ctx context.Context, params *ListTokensParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListTokensRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RevokeTokenWithBody Revoke a token of the built-in issuer
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/tokens/{id}/revoke (the `RevokeToken` operationId).
+func (c *Client) RevokeTokenWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRevokeTokenRequestWithBody(c.Server, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RevokeToken Revoke a token of the built-in issuer
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/tokens/{id}/revoke (the `RevokeToken` operationId).
+func (c *Client) RevokeToken(ctx context.Context, id ID, body RevokeTokenJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRevokeTokenRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // CheckWABA Check those of an account's numbers that are in custody
 //
 // Corresponds with GET /v1/wabas/{id}/check (the `CheckWABA` operationId).
@@ -5240,6 +5482,33 @@ func (c *Client) MetaEvents(ctx context.Context, name ConnectionName, params *Me
 		return nil, err
 	}
 	return c.Client.Do(req)
+}
+
+// NewGetLoginRequest constructs an http.Request for the GetLogin method
+func NewGetLoginRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/.well-known/pinward"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
 }
 
 // NewGetHealthRequest constructs an http.Request for the GetHealth method
@@ -6282,6 +6551,33 @@ func NewReplaceConnectionTokenRequestWithBody(server string, name ConnectionName
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewMakeLinkRequest constructs an http.Request for the MakeLink method
+func NewMakeLinkRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/console/links"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }
@@ -8337,6 +8633,53 @@ func NewReinstateRequestWithBody(server string, handle PersonHandle, contentType
 	return req, nil
 }
 
+// NewRelinkRequest calls the generic Relink builder with application/json body
+func NewRelinkRequest(server string, handle PersonHandle, body RelinkJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRelinkRequestWithBody(server, handle, "application/json", bodyReader)
+}
+
+// NewRelinkRequestWithBody constructs an http.Request for the Relink method, with any body, and a specified content type
+func NewRelinkRequestWithBody(server string, handle PersonHandle, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "handle", handle, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/people/" + pathParam0 + "/relink"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewListReviewsRequest constructs an http.Request for the ListReviews method
 func NewListReviewsRequest(server string, params *ListReviewsParams) (*http.Request, error) {
 	var err error
@@ -8863,6 +9206,119 @@ func NewGetStatusRequest(server string) (*http.Request, error) {
 	return req, nil
 }
 
+// NewListTokensRequest constructs an http.Request for the ListTokens method
+func NewListTokensRequest(server string, params *ListTokensParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/tokens"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "subject", params.Subject, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewRevokeTokenRequest calls the generic RevokeToken builder with application/json body
+func NewRevokeTokenRequest(server string, id ID, body RevokeTokenJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRevokeTokenRequestWithBody(server, id, "application/json", bodyReader)
+}
+
+// NewRevokeTokenRequestWithBody constructs an http.Request for the RevokeToken method, with any body, and a specified content type
+func NewRevokeTokenRequestWithBody(server string, id ID, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/tokens/" + pathParam0 + "/revoke"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewCheckWABARequest constructs an http.Request for the CheckWABA method
 func NewCheckWABARequest(server string, id ID, params *CheckWABAParams) (*http.Request, error) {
 	var err error
@@ -9156,6 +9612,13 @@ func WithBaseURL(baseURL string) ClientOption {
 // ClientWithResponsesInterface is the interface specification for the client with responses above.
 type ClientWithResponsesInterface interface {
 
+	// GetLoginWithResponse Name the issuers at which the command line can sign a person in
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /.well-known/pinward (the `GetLogin` operationId).
+	GetLoginWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetLoginResponse, error)
+
 	// GetHealthWithResponse Say that the process is up
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -9364,6 +9827,15 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with PUT /v1/connections/{name}/token (the `ReplaceConnectionToken` operationId).
 	ReplaceConnectionTokenWithResponse(ctx context.Context, name ConnectionName, body ReplaceConnectionTokenJSONRequestBody, reqEditors ...RequestEditorFn) (*ReplaceConnectionTokenResponse, error)
+
+	// MakeLinkWithResponse Make a link that signs the caller in to the console, once
+	//
+	// It is never replayed.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/console/links (the `MakeLink` operationId).
+	MakeLinkWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*MakeLinkResponse, error)
 
 	// ListHandoversWithResponse List the handovers that the caller may see, newest first, without their items
 	//
@@ -9833,6 +10305,20 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /v1/people/{handle}/reinstate (the `Reinstate` operationId).
 	ReinstateWithResponse(ctx context.Context, handle PersonHandle, body ReinstateJSONRequestBody, reqEditors ...RequestEditorFn) (*ReinstateResponse, error)
 
+	// RelinkWithBodyWithResponse Give a handle to another identity
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/people/{handle}/relink (the `Relink` operationId).
+	RelinkWithBodyWithResponse(ctx context.Context, handle PersonHandle, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RelinkResponse, error)
+
+	// RelinkWithResponse Give a handle to another identity
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/people/{handle}/relink (the `Relink` operationId).
+	RelinkWithResponse(ctx context.Context, handle PersonHandle, body RelinkJSONRequestBody, reqEditors ...RequestEditorFn) (*RelinkResponse, error)
+
 	// ListReviewsWithResponse List reviews, newest first
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -9942,6 +10428,27 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/status (the `GetStatus` operationId).
 	GetStatusWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetStatusResponse, error)
 
+	// ListTokensWithResponse List the built-in issuer's tokens that have not expired, newest first
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/tokens (the `ListTokens` operationId).
+	ListTokensWithResponse(ctx context.Context, params *ListTokensParams, reqEditors ...RequestEditorFn) (*ListTokensResponse, error)
+
+	// RevokeTokenWithBodyWithResponse Revoke a token of the built-in issuer
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/tokens/{id}/revoke (the `RevokeToken` operationId).
+	RevokeTokenWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RevokeTokenResponse, error)
+
+	// RevokeTokenWithResponse Revoke a token of the built-in issuer
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/tokens/{id}/revoke (the `RevokeToken` operationId).
+	RevokeTokenWithResponse(ctx context.Context, id ID, body RevokeTokenJSONRequestBody, reqEditors ...RequestEditorFn) (*RevokeTokenResponse, error)
+
 	// CheckWABAWithResponse Check those of an account's numbers that are in custody
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -9976,6 +10483,54 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /webhooks/meta/{name} (the `MetaEvents` operationId).
 	MetaEventsWithResponse(ctx context.Context, name ConnectionName, params *MetaEventsParams, body MetaEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*MetaEventsResponse, error)
+}
+
+type GetLoginResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Login
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetLoginResponse) GetJSON200() *Login {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetLoginResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetLoginResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetLoginResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetLoginResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetLoginResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
 }
 
 type GetHealthResponse struct {
@@ -10979,6 +11534,54 @@ func (r ReplaceConnectionTokenResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ReplaceConnectionTokenResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type MakeLinkResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON201 the response for an HTTP 201 `application/json` response
+	JSON201 *Link
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON201 returns the response for an HTTP 201 `application/json` response
+func (r MakeLinkResponse) GetJSON201() *Link {
+	return r.JSON201
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r MakeLinkResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r MakeLinkResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r MakeLinkResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r MakeLinkResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r MakeLinkResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -12741,6 +13344,54 @@ func (r ReinstateResponse) ContentType() string {
 	return ""
 }
 
+type RelinkResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Person
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RelinkResponse) GetJSON200() *Person {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RelinkResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RelinkResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RelinkResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RelinkResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RelinkResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListReviewsResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -13214,6 +13865,102 @@ func (r GetStatusResponse) ContentType() string {
 	return ""
 }
 
+type ListTokensResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *TokenPage
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListTokensResponse) GetJSON200() *TokenPage {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListTokensResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListTokensResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListTokensResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListTokensResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListTokensResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RevokeTokenResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Token
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RevokeTokenResponse) GetJSON200() *Token {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RevokeTokenResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RevokeTokenResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RevokeTokenResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RevokeTokenResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RevokeTokenResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type CheckWABAResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -13390,6 +14137,19 @@ func (r MetaEventsResponse) ContentType() string {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
 	return ""
+}
+
+// GetLoginWithResponse Name the issuers at which the command line can sign a person in
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /.well-known/pinward (the `GetLogin` operationId).
+func (c *ClientWithResponses) GetLoginWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetLoginResponse, error) {
+	rsp, err := c.GetLogin(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetLoginResponse(rsp)
 }
 
 // GetHealthWithResponse Say that the process is up
@@ -13773,6 +14533,21 @@ func (c *ClientWithResponses) ReplaceConnectionTokenWithResponse(ctx context.Con
 		return nil, err
 	}
 	return ParseReplaceConnectionTokenResponse(rsp)
+}
+
+// MakeLinkWithResponse Make a link that signs the caller in to the console, once
+//
+// It is never replayed.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/console/links (the `MakeLink` operationId).
+func (c *ClientWithResponses) MakeLinkWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*MakeLinkResponse, error) {
+	rsp, err := c.MakeLink(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseMakeLinkResponse(rsp)
 }
 
 // ListHandoversWithResponse List the handovers that the caller may see, newest first, without their items
@@ -14603,6 +15378,32 @@ func (c *ClientWithResponses) ReinstateWithResponse(ctx context.Context, handle 
 	return ParseReinstateResponse(rsp)
 }
 
+// RelinkWithBodyWithResponse Give a handle to another identity
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/people/{handle}/relink (the `Relink` operationId).
+func (c *ClientWithResponses) RelinkWithBodyWithResponse(ctx context.Context, handle PersonHandle, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RelinkResponse, error) {
+	rsp, err := c.RelinkWithBody(ctx, handle, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRelinkResponse(rsp)
+}
+
+// RelinkWithResponse Give a handle to another identity
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/people/{handle}/relink (the `Relink` operationId).
+func (c *ClientWithResponses) RelinkWithResponse(ctx context.Context, handle PersonHandle, body RelinkJSONRequestBody, reqEditors ...RequestEditorFn) (*RelinkResponse, error) {
+	rsp, err := c.Relink(ctx, handle, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRelinkResponse(rsp)
+}
+
 // ListReviewsWithResponse List reviews, newest first
 //
 // Returns a wrapper object for the known response body format(s).
@@ -14802,6 +15603,45 @@ func (c *ClientWithResponses) GetStatusWithResponse(ctx context.Context, reqEdit
 	return ParseGetStatusResponse(rsp)
 }
 
+// ListTokensWithResponse List the built-in issuer's tokens that have not expired, newest first
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/tokens (the `ListTokens` operationId).
+func (c *ClientWithResponses) ListTokensWithResponse(ctx context.Context, params *ListTokensParams, reqEditors ...RequestEditorFn) (*ListTokensResponse, error) {
+	rsp, err := c.ListTokens(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListTokensResponse(rsp)
+}
+
+// RevokeTokenWithBodyWithResponse Revoke a token of the built-in issuer
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/tokens/{id}/revoke (the `RevokeToken` operationId).
+func (c *ClientWithResponses) RevokeTokenWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RevokeTokenResponse, error) {
+	rsp, err := c.RevokeTokenWithBody(ctx, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRevokeTokenResponse(rsp)
+}
+
+// RevokeTokenWithResponse Revoke a token of the built-in issuer
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/tokens/{id}/revoke (the `RevokeToken` operationId).
+func (c *ClientWithResponses) RevokeTokenWithResponse(ctx context.Context, id ID, body RevokeTokenJSONRequestBody, reqEditors ...RequestEditorFn) (*RevokeTokenResponse, error) {
+	rsp, err := c.RevokeToken(ctx, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRevokeTokenResponse(rsp)
+}
+
 // CheckWABAWithResponse Check those of an account's numbers that are in custody
 //
 // Returns a wrapper object for the known response body format(s).
@@ -14865,6 +15705,39 @@ func (c *ClientWithResponses) MetaEventsWithResponse(ctx context.Context, name C
 		return nil, err
 	}
 	return ParseMetaEventsResponse(rsp)
+}
+
+// ParseGetLoginResponse parses an HTTP response from a GetLoginWithResponse call
+func ParseGetLoginResponse(rsp *http.Response) (*GetLoginResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetLoginResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Login
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
 }
 
 // ParseGetHealthResponse parses an HTTP response from a GetHealthWithResponse call
@@ -15525,6 +16398,39 @@ func ParseReplaceConnectionTokenResponse(rsp *http.Response) (*ReplaceConnection
 			return nil, err
 		}
 		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseMakeLinkResponse parses an HTTP response from a MakeLinkWithResponse call
+func ParseMakeLinkResponse(rsp *http.Response) (*MakeLinkResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &MakeLinkResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 201:
+		var dest Link
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON201 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest Problem
@@ -16754,6 +17660,39 @@ func ParseReinstateResponse(rsp *http.Response) (*ReinstateResponse, error) {
 	return response, nil
 }
 
+// ParseRelinkResponse parses an HTTP response from a RelinkWithResponse call
+func ParseRelinkResponse(rsp *http.Response) (*RelinkResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RelinkResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Person
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListReviewsResponse parses an HTTP response from a ListReviewsWithResponse call
 func ParseListReviewsResponse(rsp *http.Response) (*ListReviewsResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -17060,6 +17999,72 @@ func ParseGetStatusResponse(rsp *http.Response) (*GetStatusResponse, error) {
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest Status
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListTokensResponse parses an HTTP response from a ListTokensWithResponse call
+func ParseListTokensResponse(rsp *http.Response) (*ListTokensResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListTokensResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest TokenPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRevokeTokenResponse parses an HTTP response from a RevokeTokenWithResponse call
+func ParseRevokeTokenResponse(rsp *http.Response) (*RevokeTokenResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RevokeTokenResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Token
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}

@@ -1,0 +1,46 @@
+package custody
+
+import (
+	"context"
+
+	"github.com/pinward/pinward/policies"
+)
+
+// Identity is a caller as Pinward sees them.
+type Identity struct {
+	Handle  string   `json:"handle"`
+	Issuer  string   `json:"issuer"`
+	Subject string   `json:"subject"`
+	Roles   []string `json:"roles"`
+	Teams   []string `json:"teams"`
+	Service bool     `json:"service"`
+	Grants  []Grant  `json:"grants"`
+	Note    string   `json:"note,omitempty"`
+}
+
+// Whoami describes the caller.
+func (s *Service) Whoami(ctx context.Context, c Caller) (Identity, error) {
+	return enter(ctx, s, call{Caller: c, right: policies.Enter}, func(g *gate) (Identity, error) {
+		return Identity{
+			Handle: g.Handle, Issuer: g.Issuer, Subject: g.Subject, Roles: orEmpty(g.Roles), Teams: orEmpty(g.Teams),
+			Service: g.principal().Service(), Grants: orEmpty(g.Grants), Note: g.Note,
+		}, nil
+	})
+}
+
+// Rights tell what to offer a caller. They permit nothing: each call asks again.
+type Rights struct{ view *view }
+
+// Has reports whether the caller has a right without breaking the glass.
+func (r Rights) Has(right policies.Action) bool {
+	return r.view != nil && r.view.may(right, r.view.number)
+}
+
+// Rights returns the caller's rights on a number, or with no ref on the fleet.
+func (s *Service) Rights(ctx context.Context, c Caller, ref string) (Rights, error) {
+	ask := call{Caller: c, right: policies.Enter}
+	if ref != "" {
+		ask.right, ask.about = policies.ViewNumber, byRef(ref)
+	}
+	return enter(ctx, s, ask, func(g *gate) (Rights, error) { return Rights{&g.view}, nil })
+}
