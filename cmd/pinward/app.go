@@ -47,9 +47,10 @@ REF is a phone number as +16502530000, Meta's id for it, or Pinward's.`,
 	}
 	section("PINs", a.revealCommand(), a.rotateCommand(), a.verifyCommand(), a.pinCommand(), a.approvalCommand(), a.batchCommand())
 	section("Outages", a.registerCommand(), a.codeCommand(), a.explainCommand(), a.deregisterCommand(), a.alertCommand())
-	section("Custody", a.numberCommand(), a.connectionCommand(), a.operationCommand(), a.auditCommand(), a.whoamiCommand())
+	section("Custody", a.numberCommand(), a.connectionCommand(), a.operationCommand(), a.auditCommand())
 	section("Fleet", a.statusCommand(), a.importCommand(), a.discoverCommand(), a.reviewCommand())
 	section("People", a.handoverCommand(), a.offboardCommand(), a.peopleCommand())
+	section("Signing in", a.whoamiCommand(), a.consoleCommand())
 	section("Server", a.demoCommand(), a.serveCommand(), a.tokenCommand(), a.vaultCommand())
 	root.AddCommand(a.versionCommand())
 

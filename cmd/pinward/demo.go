@@ -65,6 +65,7 @@ type demo struct {
 	admin    string // tokens
 	engineer string
 	security string
+	owner    string
 }
 
 func (a *app) runDemo(ctx context.Context, listener net.Listener) (err error) {
@@ -94,7 +95,7 @@ func (a *app) runDemo(ctx context.Context, listener net.Listener) (err error) {
 	if err := d.seed(ctx); err != nil {
 		return fmt.Errorf("prepare the demo: %w", err)
 	}
-	if err := d.printTour(); err != nil {
+	if err := d.printTour(ctx); err != nil {
 		return err
 	}
 	return d.server.wait(ctx)

@@ -50,6 +50,19 @@ func followDemo(t *testing.T, path, store string) {
 	paste := func(command string) *process {
 		return spawn(t, nil, "", "/bin/sh", "-ec", strings.Join(append(lines("export"), command), "\n"))
 	}
+	links := regexp.MustCompile(`(?m)^  (?:Owner|Security) +(http://127\.0\.0\.1:\d+/\S*#\S+)$`).FindAllStringSubmatch(tour, -1)
+	if len(links) != 2 || links[0][1] == links[1][1] {
+		t.Fatalf("want a console link each for the owner and security:\n%s", tour)
+	}
+	page, _, _ := strings.Cut(links[0][1], "#")
+	if another := paste(lines("PINWARD_TOKEN=$OWNER_TOKEN")[0]).exits(exitDone); !strings.HasPrefix(another, page+"#") || strings.Contains(tour, another) {
+		t.Errorf("want a new link to %s, got %s", page, another)
+	}
+	for command, want := range map[string]string{"handover list": demoOwner, "review list": "Quarterly review"} {
+		if out := paste(binary + " " + command).exits(exitDone); !strings.Contains(out, want) {
+			t.Errorf("%s: no %s in:\n%s", command, want, out)
+		}
+	}
 	for phone, want := range map[string]struct {
 		verdict client.Verdict
 		exit    exitCode

@@ -20,10 +20,11 @@ const defaultListen = "127.0.0.1:8470"
 // session is one run of a client command.
 type session struct {
 	*app
-	ctx  context.Context
-	api  *client.ClientWithResponses
-	args []string
-	json bool
+	ctx     context.Context
+	api     *client.ClientWithResponses
+	address string
+	args    []string
+	json    bool
 	// metaToken stands in for the connection's, if the person gave one.
 	metaToken string
 }
@@ -68,7 +69,7 @@ func (a *app) connectTo(ctx context.Context, address, token string) (*session, e
 			Transport:     newTransport(),
 		},
 	}))
-	return &session{app: a, ctx: ctx, api: api}, err
+	return &session{app: a, ctx: ctx, api: api, address: address}, err
 }
 
 func reasonFlag(cmd *cobra.Command, reason *string) {
