@@ -46,6 +46,13 @@ need_postgres() {
 	from_conda postgresql 18.6
 }
 
+# The names are those that internal/testenv searches.
+have_browser() {
+	have chromium || have chromium-browser || have google-chrome ||
+		[[ -x /Applications/Chromium.app/Contents/MacOS/Chromium ]] ||
+		[[ -x "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome" ]]
+}
+
 # Always a pinned one, since each release finds different faults.
 need_golangci_lint() {
 	local module=github.com/golangci/golangci-lint/v2/cmd/golangci-lint version=v2.15.0
