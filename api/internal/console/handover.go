@@ -1,0 +1,53 @@
+package console
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pinward/pinward/custody"
+)
+
+type handoverView struct {
+	custody.Handover
+	// Mine says that it waits for the caller's answer.
+	Mine bool
+}
+
+func handoverPage(v *visit) error {
+	h, err := v.custody.Handover(v.ctx, v.caller, v.id(), custody.Watch{})
+	if err != nil {
+		return err
+	}
+	place := heading{Title: "Handover to " + h.To, Section: "inbox", Path: pathOf("handovers", h.ID), Live: h.State == "running"}
+	return render(v, "handover", place, handoverView{h, h.To == v.caller.Handle && unanswered(h)})
+}
+
+func unanswered(h custody.Handover) bool {
+	return h.State == "proposed" || h.Assigned && h.AcceptedAt.IsZero()
+}
+
+// offers are the handovers that wait for the caller's answer, without items.
+func (v *visit) offers() ([]custody.Handover, error) {
+	all, err := everything(func(p custody.Paging) (custody.Page[custody.Handover], error) {
+		return v.custody.Handovers(v.ctx, v.caller, custody.HandoverFilter{To: v.caller.Handle, Paging: p})
+	})
+	return slices.DeleteFunc(all, func(h custody.Handover) bool { return !unanswered(h) }), err
+}
+
+func proposeHandover(v *visit) error {
+	h, err := v.custody.ProposeHandover(v.ctx, v.caller, custody.HandoverRequest{Numbers: []string{v.id()}, To: v.field("to"), Reason: v.field("reason")})
+	if err != nil {
+		return err
+	}
+	return v.goTo(pathOf("handovers", h.ID))
+}
+
+func steerHandover(steer func(ctx context.Context, c custody.Caller, id, reason string) (custody.Handover, error)) page {
+	return func(v *visit) error {
+		h, err := steer(v.ctx, v.caller, v.id(), v.field("reason"))
+		if err != nil {
+			return err
+		}
+		return v.goTo(pathOf("handovers", h.ID))
+	}
+}

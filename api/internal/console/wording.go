@@ -1,0 +1,101 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"strings"
+	"time"
+
+	"github.com/pinward/pinward/custody"
+)
+
+// wording is the templates' functions. None returns markup, so all that they
+// return is escaped.
+var wording = template.FuncMap{
+	"label":   label,
+	"tone":    func(state any) string { return cmp.Or(tones[fmt.Sprint(state)], "plain") },
+	"meaning": func(state any) string { return meanings[fmt.Sprint(state)] },
+	"name":    nameOf,
+	"count":   count,
+	"join":    func(list []string) string { return strings.Join(list, ", ") },
+	"short":   func(id string) string { return id[max(0, len(id)-8):] },
+	"spans":   spans,
+	"clock":   func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
+	"exact":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+	"list":    func(values ...string) []string { return values },
+}
+
+// notices confirm a form after its redirect. The address holds only the key,
+// so that a link cannot put words into the console's mouth.
+var notices = map[string]string{
+	"signed_out":   "You are signed out.",
+	"expired":      "Your session has ended. Sign in again.",
+	"requested":    "Approval is requested. Once it is given, you have an hour to reveal the PIN.",
+	"approved":     "Approved. They can reveal the PIN once, within the next hour.",
+	"denied":       "The request is denied.",
+	"code_sent":    "Meta is sending a verification code. Enter it below.",
+	"code_entered": "Meta accepted the verification code.",
+	"decided":      "Your decision is recorded.",
+	"closed":       "The review is closed. Its evidence is ready to download.",
+}
+
+var tones = map[string]string{
+	"confirmed": "good", "flowing": "good", "succeeded": "good", "completed": "good", "done": "good", "approved": "good", "closed": "good", "clean": "good",
+	"accepted": "info", "running": "info", "started": "info", "checking": "info", "open": "info", "proposed": "info", "pending": "info", "low": "info", "current": "info",
+	"uncertain": "warn", "missing": "warn", "limited": "warn", "waiting": "warn", "refused": "warn", "medium": "warn", "incomplete": "warn", "manual": "warn", "inconclusive": "warn", "candidate": "warn",
+	"mismatch": "bad", "blocked": "bad", "unregistered": "bad", "failed": "bad", "denied": "bad", "high": "bad", "stuck": "bad",
+}
+
+var meanings = map[string]string{
+	"confirmed":  "Meta has shown that the stored PIN is the right one.",
+	"accepted":   "Meta accepted a call with this PIN, which falls short of proof.",
+	"unverified": "A PIN is stored, and nothing has tested it.",
+	"uncertain":  "Meta may hold any of several PINs. A rotation ends the doubt.",
+	"mismatch":   "The stored PIN is wrong. A rotation replaces it while the number is registered.",
+	"missing":    "Pinward holds no PIN. A rotation sets one while the number is registered.",
+	"no_pin":     "Meta reports no two-step verification for this number.",
+}
+
+// label turns a state or a code, whatever its type, into words.
+func label(state any) string {
+	text := strings.NewReplacer("pin_", "PIN ", "_pin", " PIN", "_meta", " Meta", "_", " ").Replace(fmt.Sprint(state))
+	if text == "" {
+		return ""
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
+}
+
+func nameOf(n custody.Number) string { return cmp.Or(n.DisplayPhoneNumber, n.PhoneNumberID, n.ID) }
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// span is a piece of a remedy: words, or a command.
+type span struct {
+	Text string
+	Code bool
+}
+
+func spans(text string) (list []span) {
+	for i, piece := range strings.Split(text, "`") {
+		list = append(list, span{piece, i%2 == 1})
+	}
+	return list
+}
+
+func errorTitle(p *custody.Problem) string {
+	switch p.Class {
+	case custody.Denied, custody.Unauthenticated:
+		return "Not allowed"
+	case custody.NotFound:
+		return "Not found"
+	case custody.Unavailable:
+		return "Unavailable for now"
+	}
+	return "That did not work"
+}
