@@ -32,7 +32,8 @@ func (a *app) rootCommand() *cobra.Command {
 		Short: "Custody of the two-step verification PINs of WhatsApp Business numbers",
 		Long: `Pinward keeps the two-step verification PINs of WhatsApp Business numbers.
 
-Try it with "pinward demo". Client commands read PINWARD_ADDR and PINWARD_TOKEN.
+Try it with "pinward demo". Client commands talk to the server at PINWARD_ADDR,
+as whoever ran "pinward login", or with the token in PINWARD_TOKEN.
 REF is a phone number as +16502530000, Meta's id for it, or Pinward's.`,
 		Version:       version(),
 		SilenceErrors: true,
@@ -50,7 +51,7 @@ REF is a phone number as +16502530000, Meta's id for it, or Pinward's.`,
 	section("Custody", a.numberCommand(), a.connectionCommand(), a.operationCommand(), a.auditCommand())
 	section("Fleet", a.statusCommand(), a.importCommand(), a.discoverCommand(), a.reviewCommand())
 	section("People", a.handoverCommand(), a.offboardCommand(), a.peopleCommand())
-	section("Signing in", a.whoamiCommand(), a.consoleCommand())
+	section("Signing in", a.loginCommand(), a.logoutCommand(), a.whoamiCommand(), a.consoleCommand())
 	section("Server", a.demoCommand(), a.serveCommand(), a.tokenCommand(), a.vaultCommand())
 	root.AddCommand(a.versionCommand())
 

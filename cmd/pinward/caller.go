@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/pinward/pinward/cmd/internal/login"
 )
 
 const maxProblem = 1 << 20
@@ -17,7 +19,7 @@ const maxProblem = 1 << 20
 // comes back as a *failure.
 type caller struct {
 	http  http.Client
-	token string
+	token login.Source
 }
 
 func newTransport() *http.Transport {
@@ -32,7 +34,13 @@ func (c *caller) Do(req *http.Request) (*http.Response, error) {
 	maps.DeleteFunc(query, isEmptyParameter)
 	maps.DeleteFunc(req.Header, isEmptyParameter)
 	req.URL.RawQuery = query.Encode()
-	req.Header.Set("Authorization", "Bearer "+c.token)
+	if c.token != nil {
+		token, err := c.token(req.Context())
+		if err != nil {
+			return nil, err
+		}
+		req.Header.Set("Authorization", "Bearer "+token)
+	}
 	req.Header.Set("User-Agent", "pinward/"+version())
 
 	resp, err := c.http.Do(req)

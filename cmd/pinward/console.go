@@ -1,8 +1,6 @@
 package main
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"github.com/pinward/pinward/cmd/internal/client"
@@ -20,5 +18,5 @@ func (a *app) consoleCommand() *cobra.Command {
 }
 
 func (s *session) linkTo(link client.Link) string {
-	return strings.TrimRight(s.address, "/") + link.Path
+	return s.address + link.Path
 }

@@ -59,7 +59,7 @@ func followDemo(t *testing.T, path, store string) {
 		t.Errorf("want a new link to %s, got %s", page, another)
 	}
 	for command, want := range map[string]string{"handover list": demoOwner, "review list": "Quarterly review"} {
-		if out := paste(binary + " " + command).exits(exitDone); !strings.Contains(out, want) {
+		if out := paste("PINWARD_TOKEN=$SECURITY_TOKEN " + binary + " " + command).exits(exitDone); !strings.Contains(out, want) {
 			t.Errorf("%s: no %s in:\n%s", command, want, out)
 		}
 	}

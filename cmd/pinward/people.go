@@ -21,7 +21,22 @@ func (a *app) peopleCommand() *cobra.Command {
 			func(s *session, body client.ReasonRequest) (response, error) {
 				return s.api.ReinstateWithResponse(s.ctx, s.args[0], body)
 			}),
+		a.peopleRelink(),
 	)
+}
+
+func (a *app) peopleRelink() *cobra.Command {
+	var body client.RelinkRequest
+	cmd := a.clientCommand("relink HANDLE", "Give a handle, and all that it owns, to another identity", func(s *session) error {
+		if err := s.askReason(&body.Reason); err != nil {
+			return err
+		}
+		return read[client.Person](s.api.RelinkWithResponse(s.ctx, s.args[0], body)).show(s, personCard)
+	})
+	requiredFlag(cmd, &body.Issuer, "issuer", "the issuer's `URL`, as the refused sign-in names it")
+	requiredFlag(cmd, &body.Subject, "subject", "the person's `ID` at that issuer")
+	reasonFlag(cmd, &body.Reason)
+	return cmd
 }
 
 func (a *app) peopleList() *cobra.Command {
@@ -54,6 +69,8 @@ func personCard(p client.Person) terminal.Card {
 	card.Add("Status", aside(statusOf(p), prefixed("since ", clock(p.OffboardedAt))))
 	card.Add("Roles", join(", ", p.Roles...))
 	card.Add("Teams", join(", ", p.Teams...))
+	card.Add("Issuer", p.Issuer)
+	card.Add("Subject", p.Subject)
 	card.Add("Last seen", cmp.Or(clock(p.LastSeenAt), "never signed in"))
 	return card
 }

@@ -1,17 +1,15 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
-	"net/url"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pinward/pinward/cmd/internal/client"
+	"github.com/pinward/pinward/cmd/internal/login"
 	"github.com/pinward/pinward/cmd/internal/terminal"
 )
 
@@ -48,19 +46,23 @@ func (a *app) clientCommand(use, short string, run func(*session) error) *cobra.
 
 // connect opens a session as the environment directs.
 func (a *app) connect(ctx context.Context) (*session, error) {
-	address := cmp.Or(a.getenv("PINWARD_ADDR"), "http://"+defaultListen)
-	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, fail(exitUsage, "PINWARD_ADDR is not an http or https URL", "export PINWARD_ADDR=http://"+defaultListen)
+	server, err := a.serverAddress()
+	if err != nil {
+		return nil, err
 	}
-	token := strings.TrimSpace(a.getenv("PINWARD_TOKEN"))
-	if token == "" || strings.ContainsFunc(token, unicode.IsControl) {
-		return nil, fail(exitDenied, "not signed in: PINWARD_TOKEN holds no token",
-			"on the server's machine: export PINWARD_TOKEN=$("+a.commandLine("token", "issue", "--subject", "HANDLE", "--role", "ROLE")+")")
+	c, err := a.credentialFor(server)
+	if err != nil {
+		return nil, err
 	}
-	return a.connectTo(ctx, address, token)
+	return a.connectWith(ctx, server.String(), c.token)
 }
 
 func (a *app) connectTo(ctx context.Context, address, token string) (*session, error) {
+	return a.connectWith(ctx, address, login.Fixed("the session", token))
+}
+
+// connectWith sends no token if the source is nil.
+func (a *app) connectWith(ctx context.Context, address string, token login.Source) (*session, error) {
 	api, err := client.NewClientWithResponses(address, client.WithHTTPClient(&caller{
 		token: token,
 		http: http.Client{

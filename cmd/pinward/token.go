@@ -14,12 +14,53 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pinward/pinward/cmd/internal/client"
+	"github.com/pinward/pinward/cmd/internal/terminal"
 	"github.com/pinward/pinward/custody"
 	"github.com/pinward/pinward/policies"
 )
 
 func (a *app) tokenCommand() *cobra.Command {
-	return group("token", "Issue tokens with the built-in issuer", a.tokenIssue())
+	return group("token", "Issue, list and revoke the built-in issuer's tokens", a.tokenIssue(), a.tokenList(),
+		noteCommand(a, "revoke ID", "Revoke a token at once", tokenCard, func(s *session, body client.NoteRequest) (response, error) {
+			return s.api.RevokeTokenWithResponse(s.ctx, s.args[0], body)
+		}),
+	)
+}
+
+func (a *app) tokenList() *cobra.Command {
+	var (
+		sp      *span
+		subject string
+	)
+	cmd := a.clientCommand("list", "List the tokens that have not expired, newest first", func(s *session) error {
+		return s.tokens(*sp, subject).show(s, table[client.Token]{
+			headings: []string{"ID", "SUBJECT", "ROLES", "TEAMS", "ISSUED BY", "EXPIRES", "REVOKED"},
+			row: func(t client.Token) []terminal.Text {
+				return terminal.Row(t.ID, t.Subject, join(",", t.Roles...), join(",", t.Teams...), t.IssuedBy, clock(t.ExpiresAt), clock(t.RevokedAt))
+			},
+			none: "No tokens found.",
+		})
+	})
+	cmd.Flags().Var(filledValue{&subject}, "subject", "only the tokens of this `HANDLE`")
+	sp = spanFlags(cmd, 0)
+	return cmd
+}
+
+func (s *session) tokens(sp span, subject string) list[client.Token] {
+	return readList[client.Token](sp, func(limit int, cursor string) (response, error) {
+		return s.api.ListTokensWithResponse(s.ctx, &client.ListTokensParams{Subject: subject, Limit: limit, Cursor: cursor})
+	})
+}
+
+func tokenCard(_ *session, t client.Token) terminal.Card {
+	card := terminal.Card{Title: "Token " + t.ID}
+	card.Add("Subject", t.Subject)
+	card.Add("Roles", join(", ", t.Roles...))
+	card.Add("Teams", join(", ", t.Teams...))
+	card.Add("Issued", aside(clock(t.CreatedAt), prefixed("by ", t.IssuedBy)))
+	card.Add("Revoked", clock(t.RevokedAt))
+	return card
 }
 
 func (a *app) tokenIssue() *cobra.Command {

@@ -116,6 +116,8 @@ func expected(f *pflag.Flag) string {
 		return "no value, =true or =false"
 	case "int", "uint":
 		return "a whole number, not negative"
+	case "uint16":
+		return "a whole number from 0 to 65535"
 	case "duration":
 		return "a duration such as 90s, 10m or 12h"
 	}
