@@ -105,17 +105,14 @@ type numberNames struct {
 }
 
 // Of returns a number's phone number, or its id for a caller who may not see it.
-// It asks first, since a denial would be an entry in the audit log.
 func (names numberNames) Of(id string) string {
 	if name, ok := names.known[id]; ok {
 		return name
 	}
 	v := names.v
 	names.known[id] = id
-	if may, err := v.custody.Rights(v.ctx, v.caller, id); err == nil && may.Has(policies.ViewNumber) {
-		if n, err := v.custody.Number(v.ctx, v.caller, id); err == nil {
-			names.known[id] = nameOf(n)
-		}
+	if n, err := v.custody.Number(v.ctx, v.caller, id); err == nil {
+		names.known[id] = nameOf(n)
 	}
 	return names.known[id]
 }
