@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/pinward/pinward/api/internal/identity"
 	"github.com/pinward/pinward/api/internal/oas"
 	"github.com/pinward/pinward/custody"
 )
@@ -23,11 +24,16 @@ type Config struct {
 	Logger  *slog.Logger
 	// Metrics is served at /metrics, and gains the API's own.
 	Metrics *prometheus.Registry
+	// Issuers are trusted beside the built-in one, which custody can turn off.
+	Issuers Issuers
+	// PublicURL is the scheme and host at which browsers reach the server.
+	PublicURL string
 }
 
 // server implements the generated interface.
 type server struct {
 	custody  *custody.Service
+	issuers  *identity.Issuers
 	log      *slog.Logger
 	requests *prometheus.HistogramVec
 }
@@ -36,6 +42,7 @@ type server struct {
 func New(config Config) (http.Handler, error) {
 	s := &server{
 		custody: config.Custody,
+		issuers: config.Issuers.trusted,
 		log:     cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
 		requests: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "pinward_http_request_seconds", Help: "Requests served.", Buckets: []float64{.005, .025, .1, .5, 2.5, 10, 60},
@@ -60,13 +67,14 @@ func New(config Config) (http.Handler, error) {
 		return nil, err
 	}
 	router.Use(s.observe)
-	router.NoRoute(s.authenticate, noRoute)
+	router.NoRoute(welcome, s.authenticate, noRoute)
 	router.NoMethod(s.authenticate, noMethod)
 
 	router.GET("/healthz", func(c *gin.Context) { c.JSON(http.StatusOK, health{"ok"}) })
 	router.GET("/readyz", s.ready)
 	router.GET("/metrics", gin.WrapH(promhttp.HandlerFor(registry, promhttp.HandlerOpts{})))
 	router.GET("/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", oas.Spec) })
+	router.GET("/.well-known/pinward", s.listLogins)
 	router.GET("/webhooks/meta/:name", s.metaHandshake)
 	router.POST("/webhooks/meta/:name", s.metaEvents)
 	s.mount(router.Group("", s.authenticate, spec.validate))

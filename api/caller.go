@@ -2,10 +2,12 @@ package api
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/pinward/pinward/api/internal/identity"
 	"github.com/pinward/pinward/api/internal/oas"
 	"github.com/pinward/pinward/custody"
 )
@@ -17,19 +19,31 @@ const callerKey = "caller"
 func (s *server) authenticate(c *gin.Context) {
 	scheme, token, _ := strings.Cut(c.GetHeader("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		refuse(c, &custody.Problem{
-			Class: custody.Unauthenticated, Code: "unauthenticated",
-			Detail: "The request has no bearer token.", Remedy: "Get one with `pinward token issue`, and set PINWARD_TOKEN.",
-		})
+		refuse(c, s.noToken())
 		return
 	}
-	who, err := s.custody.Authenticate(strings.TrimSpace(token))
+	token = strings.TrimSpace(token)
+	who, err := s.issuers.Authenticate(c.Request.Context(), token)
+	if errors.Is(err, identity.ErrBuiltin) {
+		who, err = s.custody.Authenticate(token)
+	}
 	if err != nil {
 		refuse(c, err)
 		return
 	}
 	who.RequestID, who.Source, who.IdempotencyKey = requestID(c), c.ClientIP(), c.GetHeader("Idempotency-Key")
 	c.Set(callerKey, who)
+}
+
+func (s *server) noToken() *custody.Problem {
+	remedy := "Get one with `pinward token issue`, and set PINWARD_TOKEN."
+	switch {
+	case len(s.issuers.Logins()) > 0:
+		remedy = "Sign in with `pinward login`."
+	case s.issuers != nil:
+		remedy = "Get one from an issuer that this server trusts, and set PINWARD_TOKEN."
+	}
+	return &custody.Problem{Class: custody.Unauthenticated, Code: "unauthenticated", Detail: "The request has no bearer token.", Remedy: remedy}
 }
 
 // caller carries the caller across the generated code. From here on it is an

@@ -7,12 +7,15 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pinward/pinward/api"
 	"github.com/pinward/pinward/custody"
 	"github.com/pinward/pinward/policies"
 )
@@ -22,6 +25,9 @@ func (a *app) serveCommand() *cobra.Command {
 		config      custody.Config
 		listen      string
 		policyFiles []string
+		door        entrance
+		oidcFile    string
+		keepBuiltin bool
 	)
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -38,12 +44,22 @@ With --secret-store vault it reads VAULT_ADDR and VAULT_TOKEN.`,
 				return err
 			}
 			config.Logger = slog.New(slog.NewJSONHandler(a.term.Err, nil))
-			return localFailure(a.serve(cmd.Context(), listen, config))
+			if door.publicURL, err = parsePublicURL(door.publicURL); err != nil {
+				return err
+			}
+			if door.issuers, err = a.loadIssuers(oidcFile, config.Logger); err != nil {
+				return err
+			}
+			config.DisableBuiltinIssuer = oidcFile != "" && !keepBuiltin
+			return localFailure(a.serve(cmd.Context(), listen, door, config))
 		},
 	}
 	storageFlags(cmd, &config)
 	f := cmd.Flags()
 	f.StringVar(&listen, "listen", defaultListen, "the `ADDRESS` to serve HTTP on; port 0 picks a free one")
+	f.StringVar(&door.publicURL, "public-url", "", "the `URL` at which browsers reach the server; by default that of --listen")
+	f.StringVar(&oidcFile, "oidc", "", "a YAML `FILE` of OpenID Connect issuers to trust; turns the built-in issuer off")
+	f.BoolVar(&keepBuiltin, "builtin-issuer", false, "keep accepting the built-in issuer's tokens beside those of --oidc")
 	f.StringVar(&config.GraphURL, "graph-url", custody.DefaultGraphURL, "the base `URL` of Meta's Graph API")
 	f.DurationVar(&config.GraphTimeout, "graph-timeout", time.Minute, "how long to wait for Meta's answer")
 	f.IntVar(&config.GraphConcurrency, "graph-concurrency", 32, "the most calls to Meta at once")
@@ -85,20 +101,48 @@ func loadPolicies(paths []string) (*policies.Engine, error) {
 	return engine, nil
 }
 
-func (a *app) serve(ctx context.Context, address string, config custody.Config) error {
+// parsePublicURL spells the URL as a browser spells an origin.
+func parsePublicURL(text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	origin := strings.ToLower(strings.TrimSuffix(text, "/"))
+	u, err := url.Parse(origin)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || origin != u.Scheme+"://"+u.Host {
+		return "", usageErrorf("--public-url takes a scheme and a host with no path, such as https://pinward.example.com")
+	}
+	return strings.TrimSuffix(origin, map[string]string{"http": ":80", "https": ":443"}[u.Scheme]), nil
+}
+
+func (a *app) loadIssuers(path string, log *slog.Logger) (api.Issuers, error) {
+	if path == "" {
+		return api.Issuers{}, nil
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return api.Issuers{}, usageErrorf("--oidc: %v", err)
+	}
+	issuers, err := api.NewIssuers(api.IssuerConfig{Settings: text, Getenv: a.getenv, Logger: log})
+	if err != nil {
+		return api.Issuers{}, usageErrorf("--oidc: %s: %v", path, err)
+	}
+	return issuers, nil
+}
+
+func (a *app) serve(ctx context.Context, address string, door entrance, config custody.Config) error {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return fail(exitFailed, err.Error(), "choose another address with --listen")
 	}
 	defer listener.Close()
 	files, _ := os.ReadDir(config.DataDir)
-	s, err := startServer(ctx, listener, config)
+	s, err := door.start(ctx, listener, config)
 	if err != nil {
 		return err
 	}
 	log := config.Logger
 	log.Info("listening", "address", listener.Addr().String(), "version", version(), "data_dir", config.DataDir, "secret_store", config.SecretStore)
-	if len(files) == 0 {
+	if len(files) == 0 && !config.DisableBuiltinIssuer {
 		log.Info("to sign in, issue a token on this machine and put it in PINWARD_TOKEN", "command", a.issueHint(config))
 	}
 	err = s.wait(ctx)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -26,8 +27,29 @@ type server struct {
 	failed  chan error
 }
 
-// startServer returns once the server answers on listener. ctx bounds only the start.
+// entrance is how callers reach a server and sign in. The zero value is the
+// listener's own address and the built-in issuer.
+type entrance struct {
+	publicURL string
+	issuers   api.Issuers
+}
+
+// startServer starts a server with the default entrance.
 func startServer(ctx context.Context, listener net.Listener, config custody.Config) (*server, error) {
+	return entrance{}.start(ctx, listener, config)
+}
+
+// listenerURL is where a browser on this machine finds a listener.
+func listenerURL(listener net.Listener) string {
+	host, port, _ := net.SplitHostPort(listener.Addr().String())
+	if net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return "http://" + net.JoinHostPort(host, port)
+}
+
+// start returns once the server answers on listener. ctx bounds only the start.
+func (e entrance) start(ctx context.Context, listener net.Listener, config custody.Config) (*server, error) {
 	metrics := prometheus.NewRegistry()
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	config.Metrics = metrics
@@ -35,7 +57,10 @@ func startServer(ctx context.Context, listener net.Listener, config custody.Conf
 	if err != nil {
 		return nil, err
 	}
-	handler, err := api.New(api.Config{Custody: service, Logger: config.Logger, Metrics: metrics})
+	handler, err := api.New(api.Config{
+		Custody: service, Logger: config.Logger, Metrics: metrics,
+		Issuers: e.issuers, PublicURL: cmp.Or(e.publicURL, listenerURL(listener)),
+	})
 	if err == nil {
 		err = service.Start(ctx)
 	}

@@ -1,9 +1,11 @@
 package identity
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net"
 	"net/url"
@@ -12,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/token"
 
 	"github.com/pinward/pinward/policies"
 )
@@ -81,12 +85,19 @@ var (
 
 func parseSettings(text []byte) ([]settings, error) {
 	var file settingsFile
-	if err := yaml.UnmarshalWithOptions(text, &file, yaml.Strict()); err != nil {
+	decoder := yaml.NewDecoder(bytes.NewReader(text), yaml.Strict())
+	if err := decoder.Decode(&file); err != nil && !errors.Is(err, io.EOF) {
 		// The library's own text quotes the file, into which someone may have pasted a secret.
 		if fault, ok := errors.AsType[yaml.Error](err); ok && fault.GetToken() != nil {
 			return nil, fmt.Errorf("line %d: %s", fault.GetToken().Position.Line, fault.GetMessage())
 		}
 		return nil, errors.New(yaml.FormatError(err, false, false))
+	}
+	if !errors.Is(decoder.Decode(new(settingsFile)), io.EOF) {
+		return nil, errors.New("the file must be one YAML document, with one list of issuers")
+	}
+	if err := checkNumbers(text); err != nil {
+		return nil, err
 	}
 	if len(file.Issuers) == 0 {
 		return nil, errors.New("issuers: list at least one")
@@ -101,6 +112,19 @@ func parseSettings(text []byte) ([]settings, error) {
 		}
 	}
 	return file.Issuers, nil
+}
+
+// checkNumbers refuses a value that YAML would respell: 0123 as 83, 2.0 as 2.
+func checkNumbers(text []byte) error {
+	for _, t := range lexer.Tokenize(string(text)) {
+		if t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType || t.Type == token.CommentType {
+			continue
+		}
+		if n := token.ToNumber(t.Value); n != nil && fmt.Sprint(n.Value) != t.Value {
+			return fmt.Errorf("line %d: put the value in quotes, or YAML reads it as a number and changes it", t.Position.Line)
+		}
+	}
+	return nil
 }
 
 func (s *settings) checkIssuer(earlier []settings) error {
