@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/pinward/pinward/api/internal/console"
 	"github.com/pinward/pinward/api/internal/identity"
 	"github.com/pinward/pinward/api/internal/oas"
 	"github.com/pinward/pinward/custody"
@@ -27,6 +28,7 @@ type Config struct {
 	// Issuers are trusted beside the built-in one, which custody can turn off.
 	Issuers Issuers
 	// PublicURL is the scheme and host at which browsers reach the server.
+	// Without it, the console goes by the host of each request.
 	PublicURL string
 }
 
@@ -56,6 +58,10 @@ func New(config Config) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
+	pages, err := console.New(console.Config{Custody: s.custody, Issuers: s.issuers, Logger: s.log, PublicURL: config.PublicURL})
+	if err != nil {
+		return nil, err
+	}
 
 	// Neither gin's logger nor its recovery: they print queries and headers.
 	gin.SetMode(gin.ReleaseMode)
@@ -77,6 +83,7 @@ func New(config Config) (http.Handler, error) {
 	router.GET("/.well-known/pinward", s.listLogins)
 	router.GET("/webhooks/meta/:name", s.metaHandshake)
 	router.POST("/webhooks/meta/:name", s.metaEvents)
+	mountConsole(router, pages)
 	s.mount(router.Group("", s.authenticate, spec.validate))
 	return router, nil
 }

@@ -36,6 +36,17 @@ type logins struct {
 // listLogins tells the CLI where people sign in.
 func (s *server) listLogins(c *gin.Context) { c.JSON(http.StatusOK, logins{s.issuers.Logins()}) }
 
+// mountConsole leaves authentication to the console, which uses cookies.
+func mountConsole(router gin.IRouter, pages http.Handler) {
+	serve := func(c *gin.Context) {
+		r := *c.Request
+		r.RemoteAddr = c.ClientIP()
+		pages.ServeHTTP(c.Writer, &r)
+	}
+	router.Any("/console", serve)
+	router.Any("/console/*page", serve)
+}
+
 // welcome sends a browser to the console. To anything else, / is no route.
 func welcome(c *gin.Context) {
 	r := c.Request

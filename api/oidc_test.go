@@ -139,6 +139,12 @@ issuers:
 		if page.Code != http.StatusFound || page.Header().Get("Location") != "/console/" {
 			t.Errorf("a browser got %d %v", page.Code, page.Header())
 		}
+		response, err := s.server.Client().Get(s.server.URL + "/console")
+		must(t, err)
+		defer response.Body.Close()
+		if kind := response.Header.Get("Content-Type"); !strings.HasPrefix(kind, "text/html") {
+			t.Errorf("/console answered %d %s", response.StatusCode, kind)
+		}
 		s.in(t).do(admin, "GET /", "").refuses(404, "not_found", "")
 	})
 }

@@ -39,13 +39,13 @@ func startServer(ctx context.Context, listener net.Listener, config custody.Conf
 	return entrance{}.start(ctx, listener, config)
 }
 
-// listenerURL is where a browser on this machine finds a listener.
+// listenerURL is empty for a listener on every interface, whose address names no host.
 func listenerURL(listener net.Listener) string {
-	host, port, _ := net.SplitHostPort(listener.Addr().String())
+	host, _, _ := net.SplitHostPort(listener.Addr().String())
 	if net.ParseIP(host).IsUnspecified() {
-		host = "127.0.0.1"
+		return ""
 	}
-	return "http://" + net.JoinHostPort(host, port)
+	return "http://" + listener.Addr().String()
 }
 
 // start returns once the server answers on listener. ctx bounds only the start.
