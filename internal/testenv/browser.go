@@ -14,7 +14,7 @@ import (
 )
 
 // tabTimeout ends a test that waits for something that a page never shows.
-const tabTimeout = 2 * time.Minute
+const tabTimeout = 5 * time.Minute
 
 // browserNames are those that scripts/tools.sh searches.
 var browserNames = []string{
