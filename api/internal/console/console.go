@@ -65,6 +65,11 @@ func New(config Config) (http.Handler, error) {
 		return nil, fmt.Errorf("parse the console's pages: %w", err)
 	}
 	origins := http.NewCrossOriginProtection()
+	if c.public != nil { // A proxy may have replaced the Host header.
+		if err := origins.AddTrustedOrigin(c.public.String()); err != nil {
+			return nil, err
+		}
+	}
 	origins.SetDenyHandler(c.open(func(*visit) error { return forged() }))
 	return harden(origins.Handler(c.routes())), nil
 }
@@ -91,6 +96,7 @@ func (c *console) routes() *http.ServeMux {
 		"GET /console/numbers/{id}":           numberPage,
 		"POST /console/numbers/{id}/reveal":   orElse(reveal, numberPage),
 		"POST /console/numbers/{id}/approval": orElse(requestApproval, numberPage),
+		"POST /console/numbers/{id}/record":   orElse(record, numberPage),
 		"POST /console/numbers/{id}/verify":   orElse(verify, numberPage),
 		"POST /console/numbers/{id}/rotate":   orElse(rotate, numberPage),
 		"POST /console/numbers/{id}/register": orElse(register, numberPage),

@@ -5,12 +5,15 @@ import (
 	"slices"
 
 	"github.com/pinward/pinward/custody"
+	"github.com/pinward/pinward/policies"
 )
 
 type handoverView struct {
 	custody.Handover
 	// Mine says that it waits for the caller's answer.
 	Mine bool
+	// Steers says that the caller is on the side that gives.
+	Steers bool
 }
 
 func handoverPage(v *visit) error {
@@ -19,7 +22,9 @@ func handoverPage(v *visit) error {
 		return err
 	}
 	place := heading{Title: "Handover to " + h.To, Section: "inbox", Path: pathOf("handovers", h.ID), Live: h.State == "running"}
-	return render(v, "handover", place, handoverView{h, h.To == v.caller.Handle && unanswered(h)})
+	me := v.caller.Handle
+	steers := h.RequestedBy == me || v.rights.Has(policies.HandOver) || slices.ContainsFunc(h.Items, func(item custody.Item) bool { return item.From == me })
+	return render(v, "handover", place, handoverView{h, h.To == me && unanswered(h), steers})
 }
 
 func unanswered(h custody.Handover) bool {

@@ -11,6 +11,8 @@ import (
 // inboxPreview is how many items of a review, or recent handovers, are shown.
 const inboxPreview = 5
 
+var weight = map[custody.Severity]int{"low": 1, "medium": 2, "high": 3}
+
 type inboxView struct {
 	Offers    []custody.Handover
 	Approvals []custody.Approval
@@ -80,11 +82,12 @@ func (v *visit) reviewTasks() (tasks []reviewTasks, err error) {
 		return nil, err
 	}
 	for _, review := range reviews.Items {
-		items, err := v.custody.ReviewItems(v.ctx, v.caller, review.ID, custody.ItemFilter{State: "undecided", Paging: custody.Paging{Limit: inboxPreview}})
+		items, err := v.custody.ReviewItems(v.ctx, v.caller, review.ID, custody.ItemFilter{State: "undecided", Paging: custody.Paging{Limit: pageSize}})
 		if err != nil {
 			return nil, err
 		}
-		tasks = append(tasks, reviewTasks{review, items.Items})
+		slices.SortStableFunc(items.Items, func(a, b custody.ReviewItem) int { return weight[b.Severity] - weight[a.Severity] })
+		tasks = append(tasks, reviewTasks{review, items.Items[:min(len(items.Items), inboxPreview)]})
 	}
 	return tasks, nil
 }

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -9,10 +8,7 @@ import (
 	"github.com/pinward/pinward/policies"
 )
 
-const (
-	revealFor    = 30 * time.Second
-	timelineSize = 20
-)
+const revealFor = 30 * time.Second
 
 type numberView struct {
 	custody.Number
@@ -25,14 +21,6 @@ type numberView struct {
 	// Revealed is set only in the answer to a reveal.
 	Revealed *custody.Revealed
 	Seconds  int
-}
-
-// event is one line of a number's timeline.
-type event struct {
-	Time                               time.Time
-	What, Who, Outcome, Reason, Detail string
-	Operation                          string
-	BreakGlass                         bool
 }
 
 func numberPage(v *visit) error { return v.showNumber(nil) }
@@ -78,34 +66,6 @@ func (v *visit) showNumber(revealed *custody.Revealed) (err error) {
 	return render(v, "number", heading{Title: nameOf(view.Number), Section: "fleet", Path: pathOf("numbers", view.ID)}, view)
 }
 
-func (v *visit) auditedEvents(number string) (events []event, err error) {
-	entries, err := v.custody.Audit(v.ctx, v.caller, custody.AuditFilter{Number: number, NewestFirst: true, Paging: custody.Paging{Limit: timelineSize}})
-	for _, e := range entries.Items {
-		events = append(events, event{
-			Time: e.Time, What: e.Action, Who: cmp.Or(e.OnBehalfOf, e.Actor), Outcome: string(e.Outcome),
-			Reason: e.Reason, Detail: cmp.Or(e.Detail, label(e.Code)), Operation: e.Operation, BreakGlass: e.BreakGlass,
-		})
-	}
-	return events, err
-}
-
-// visibleEvents is the timeline of someone who may not read the audit log.
-func (v *visit) visibleEvents(n custody.Number, versions []custody.Version) (events []event, err error) {
-	operations, err := v.custody.Operations(v.ctx, v.caller, custody.OperationFilter{Number: n.ID, Paging: custody.Paging{Limit: timelineSize}})
-	for _, version := range versions {
-		events = append(events, event{Time: version.CreatedAt, What: "PIN stored", Who: version.CreatedBy, Detail: label(version.Source)})
-	}
-	for _, op := range operations.Items {
-		events = append(events, event{
-			Time: op.CreatedAt, What: label(op.Kind), Who: op.RequestedBy, Outcome: string(op.State),
-			Reason: op.Reason, Detail: op.Detail, Operation: op.ID,
-		})
-	}
-	events = append(events, event{Time: n.CreatedAt, What: "Taken into custody"})
-	slices.SortStableFunc(events, func(a, b event) int { return b.Time.Compare(a.Time) })
-	return events[:min(len(events), timelineSize)], err
-}
-
 // reveal answers with the PIN rather than a redirect, so that no address ever
 // leads to one.
 func reveal(v *visit) error {
@@ -122,4 +82,16 @@ func requestApproval(v *visit) error {
 		return err
 	}
 	return v.goTo(pathOf("numbers", approval.Number) + "?notice=requested")
+}
+
+func record(v *visit) error {
+	request := custody.RecordRequest{Reason: v.field("reason")}
+	if err := request.PIN.UnmarshalText([]byte(v.field("pin"))); err != nil {
+		return invalid("A PIN is exactly six digits.", "Type it again, with any leading zeros. Nothing was stored.")
+	}
+	n, err := v.custody.Record(v.ctx, v.caller, v.id(), request)
+	if err != nil {
+		return err
+	}
+	return v.goTo(pathOf("numbers", n.ID) + "?notice=recorded")
 }

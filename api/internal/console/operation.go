@@ -2,11 +2,19 @@ package console
 
 import (
 	"github.com/pinward/pinward/custody"
+	"github.com/pinward/pinward/policies"
 )
 
 type operationView struct {
 	custody.Operation
 	Of custody.Number
+	// Outcome is the verdict, or the state while there is none.
+	Outcome   string
+	MayCancel bool
+}
+
+var rightOf = map[custody.OperationKind]policies.Action{
+	"verify": policies.Verify, "rotate": policies.Rotate, "register": policies.Register, "deregister": policies.Deregister,
 }
 
 func operationPage(v *visit) (err error) {
@@ -17,6 +25,11 @@ func operationPage(v *visit) (err error) {
 	if view.Of, err = v.custody.Number(v.ctx, v.caller, view.Number); err != nil {
 		return err
 	}
+	may, err := v.custody.Rights(v.ctx, v.caller, view.Number)
+	if err != nil {
+		return err
+	}
+	view.Outcome, view.MayCancel = outcomeOf(view.Operation), view.State == "waiting" && may.Has(rightOf[view.Kind])
 	live := view.State == custody.Running || view.WaitingFor == "time"
 	return render(v, "operation", heading{Title: label(view.Kind) + " " + nameOf(view.Of), Section: "fleet", Path: pathOf("operations", view.ID), Live: live}, view)
 }

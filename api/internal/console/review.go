@@ -2,6 +2,7 @@ package console
 
 import (
 	"mime"
+	"net/url"
 	"strings"
 	"time"
 
@@ -91,7 +92,11 @@ func decide(v *visit) error {
 	}
 	filters := v.r.URL.Query()
 	filters.Set("notice", "decided")
-	return v.goTo(withQuery(pathOf("reviews", review.ID), filters))
+	back := withQuery(pathOf("reviews", review.ID), filters)
+	if len(request.Items) == 1 {
+		back += "#item-" + url.PathEscape(request.Items[0])
+	}
+	return v.goTo(back)
 }
 
 func closeReview(v *visit) error {

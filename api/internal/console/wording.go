@@ -6,6 +6,8 @@ import (
 	"html/template"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/pinward/pinward/custody"
 )
@@ -13,17 +15,18 @@ import (
 // wording is the templates' functions. None returns markup, so all that they
 // return is escaped.
 var wording = template.FuncMap{
-	"label":   label,
-	"tone":    func(state any) string { return cmp.Or(tones[fmt.Sprint(state)], "plain") },
-	"meaning": func(state any) string { return meanings[fmt.Sprint(state)] },
-	"name":    nameOf,
-	"count":   count,
-	"join":    func(list []string) string { return strings.Join(list, ", ") },
-	"short":   func(id string) string { return id[max(0, len(id)-8):] },
-	"spans":   spans,
-	"clock":   func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
-	"exact":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-	"list":    func(values ...string) []string { return values },
+	"label":    label,
+	"sentence": sentence,
+	"tone":     func(state any) string { return cmp.Or(tones[fmt.Sprint(state)], "plain") },
+	"meaning":  func(state any) string { return meanings[fmt.Sprint(state)] },
+	"name":     nameOf,
+	"count":    count,
+	"join":     func(list []string) string { return strings.Join(list, ", ") },
+	"short":    func(id string) string { return id[max(0, len(id)-8):] },
+	"spans":    spans,
+	"clock":    func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
+	"exact":    func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+	"list":     func(values ...string) []string { return values },
 }
 
 // notices confirm a form after its redirect. The address holds only the key,
@@ -36,6 +39,7 @@ var notices = map[string]string{
 	"denied":       "The request is denied.",
 	"code_sent":    "Meta is sending a verification code. Enter it below.",
 	"code_entered": "Meta accepted the verification code.",
+	"recorded":     "The PIN is recorded. Nothing was sent to Meta.",
 	"decided":      "Your decision is recorded.",
 	"closed":       "The review is closed. Its evidence is ready to download.",
 }
@@ -59,11 +63,16 @@ var meanings = map[string]string{
 
 // label turns a state or a code, whatever its type, into words.
 func label(state any) string {
-	text := strings.NewReplacer("pin_", "PIN ", "_pin", " PIN", "_meta", " Meta", "_", " ").Replace(fmt.Sprint(state))
-	if text == "" {
-		return ""
+	return sentence(strings.NewReplacer("pin_", "PIN ", "_pin", " PIN", "_meta", " Meta", "_", " ").Replace(fmt.Sprint(state)))
+}
+
+// sentence gives a phrase its capital, unless it begins with someone's handle.
+func sentence(text string) string {
+	if first, _, _ := strings.Cut(text, " "); first == "" || strings.Contains(first, "@") {
+		return text
 	}
-	return strings.ToUpper(text[:1]) + text[1:]
+	initial, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(initial)) + text[size:]
 }
 
 func nameOf(n custody.Number) string { return cmp.Or(n.DisplayPhoneNumber, n.PhoneNumberID, n.ID) }
