@@ -63,7 +63,7 @@ func requestCode(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.goTo(pathOf("numbers", n.ID) + "?notice=code_sent")
+	return v.goTo(pathOf("numbers", n.ID) + "?notice=code_sent#code")
 }
 
 func enterCode(v *visit) error {

@@ -4,6 +4,7 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"errors"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -34,7 +35,13 @@ func (v *visit) providers() []string {
 func (v *visit) callbackURL() string { return v.origin().String() + home + "callback" }
 
 func signInPage(v *visit) error {
-	return render(v, "signin", heading{Title: "Sign in"}, signInView{v.providers(), inside(v.query("return"))})
+	place := heading{Title: "Sign in"}
+	if v.r.Method == http.MethodPost {
+		// Leave a refused link's address: a new link would differ from it only
+		// in its fragment, and so load nothing.
+		place.Path = home + "signin"
+	}
+	return render(v, "signin", place, signInView{v.providers(), inside(v.query("return"))})
 }
 
 func linkPage(v *visit) error { return render(v, "link", heading{Title: "Sign in"}, struct{}{}) }
