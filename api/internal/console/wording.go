@@ -52,7 +52,7 @@ var tones = map[string]string{
 }
 
 var meanings = map[string]string{
-	"confirmed":  "Meta has shown that the stored PIN is the right one.",
+	"confirmed":  "Pinward set this PIN, Meta acknowledged it, and nothing has contradicted that.",
 	"accepted":   "Meta accepted a call with this PIN, which falls short of proof.",
 	"unverified": "A PIN is stored, and nothing has tested it.",
 	"uncertain":  "Meta may hold any of several PINs. A rotation ends the doubt.",
