@@ -8,7 +8,7 @@ build:
 demo: build
 	@scripts/demo
 
-# Runs every test, on a real Vault, SQLite and PostgreSQL.
+# Runs every test, on a real Vault, SQLite, PostgreSQL and Chromium.
 test:
 	@scripts/test
 

@@ -114,6 +114,7 @@ paths:
         - {name: connection, in: query, schema: {type: string}}
         - {name: pin_state, in: query, schema: {$ref: "#/components/schemas/PINState"}}
         - {name: known_by, in: query, schema: {type: string}}
+        - {name: not_sending, in: query, description: Only those that are unregistered or blocked, schema: {type: boolean}}
         - {name: q, in: query, description: "Part of a phone number, Meta id, name, owner or team", schema: {type: string, maxLength: 200}}
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/Cursor"
@@ -1344,6 +1345,7 @@ components:
       type: object
       additionalProperties: false
       properties:
+        not_sending: {type: boolean}
         owner: {type: string}
         team: {type: string}
         waba_id: {type: string}

@@ -16,7 +16,7 @@ func (s *server) ListNumbers(ctx context.Context, r oas.ListNumbersRequestObject
 	p := r.Params
 	page, err := s.custody.Numbers(ctx, caller(ctx), custody.NumberFilter{
 		Owner: p.Owner, Team: p.Team, WABAID: p.WabaID, Connection: p.Connection,
-		PINState: custody.PINState(p.PinState), KnownBy: p.KnownBy, Search: p.Q,
+		PINState: custody.PINState(p.PinState), KnownBy: p.KnownBy, NotSending: p.NotSending, Search: p.Q,
 	}, custody.Paging{Limit: p.Limit, Cursor: p.Cursor})
 	return oas.ListNumbers200JSONResponse(page), err
 }

@@ -6,21 +6,9 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/pinward/pinward/api/internal/httpstatus"
 	"github.com/pinward/pinward/custody"
 )
-
-var statusOf = map[custody.Class]int{
-	custody.Internal:        http.StatusInternalServerError,
-	custody.Invalid:         http.StatusBadRequest,
-	custody.Unauthenticated: http.StatusUnauthorized,
-	custody.Denied:          http.StatusForbidden,
-	custody.NotFound:        http.StatusNotFound,
-	custody.Conflict:        http.StatusConflict,
-	custody.Rationed:        http.StatusTooManyRequests,
-	custody.MetaRefused:     http.StatusUnprocessableEntity,
-	custody.MetaFailed:      http.StatusBadGateway,
-	custody.Unavailable:     http.StatusServiceUnavailable,
-}
 
 // problemReply is an RFC 9457 problem.
 type problemReply struct {
@@ -38,7 +26,7 @@ func refuse(c *gin.Context, err error) {
 	if !ok {
 		p = &custody.Problem{Code: "internal", Detail: "Pinward failed in a way that it did not foresee.", Remedy: "Look up the request id in the server's log."}
 	}
-	reply(c, statusOf[p.Class], p, err)
+	reply(c, httpstatus.Of(p.Class), p, err)
 }
 
 // refuseAs is refuse for what only HTTP has a status for.

@@ -50,6 +50,7 @@ func TestDiscoverWalksToTheLastPageAndEnrols(t *testing.T) {
 		equal(h, "numbers", status.Numbers, 105)
 		equal(h, "missing", status.PINStates[2], StateCount{plan.Missing, 102})
 		equal(h, "concerns", []string{status.Attention[0].Code, status.Attention[1].Code}, []string{"not_sending", "pin_missing"})
+		equal(h, "not sending", h.listed(asAuditor, NumberFilter{NotSending: true}), []string{found[down].Number})
 		equal(h, "how many", len(status.Attention), 2)
 
 		// A list that breaks off proves nobody's absence.

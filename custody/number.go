@@ -214,6 +214,8 @@ type NumberFilter struct {
 	Connection string   `json:"connection,omitempty"`
 	PINState   PINState `json:"pin_state,omitempty"`
 	KnownBy    string   `json:"known_by,omitempty"`
+	// NotSending selects those in custody that are unregistered or blocked.
+	NotSending bool `json:"not_sending,omitempty"`
 	// Search is part of a phone number, Meta id, name, owner or team.
 	Search string `json:"q,omitempty"`
 
@@ -221,7 +223,7 @@ type NumberFilter struct {
 }
 
 func (f NumberFilter) empty() bool {
-	return fold(f.Owner+f.Team+f.WABAID+f.Connection+string(f.PINState)+f.KnownBy+f.Search) == ""
+	return fold(f.Owner+f.Team+f.WABAID+f.Connection+string(f.PINState)+f.KnownBy+f.Search) == "" && !f.NotSending
 }
 
 // Numbers lists the numbers that the caller may see, oldest first.
@@ -281,6 +283,9 @@ func (f NumberFilter) query() (where database.Filter, err error) {
 	where.Equal("waba_id", fold(f.WABAID))
 	where.Equal("connection", fold(f.Connection))
 	where.Equal("pin_state", string(f.PINState))
+	if f.NotSending {
+		where.And(`serving IN ('unregistered', 'blocked') AND released_at = %s`, 0)
+	}
 	if f.KnownBy != "" {
 		where.And(`id IN (SELECT number_id FROM knowers WHERE handle = %s)`, fold(f.KnownBy))
 	}

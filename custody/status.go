@@ -50,7 +50,7 @@ func (v *view) status() (Status, error) {
 		code, detail, remedy, rows string
 		args                       []any
 	}{
-		{"not_sending", "numbers are unregistered or blocked", "Find them with `pinward number list`, and run `pinward number check REF`.", kept + `serving IN ('unregistered', 'blocked')`, nil},
+		{"not_sending", "numbers are unregistered or blocked", "Find them with `pinward number list --not-sending`, and run `pinward number check REF`.", kept + `serving IN ('unregistered', 'blocked')`, nil},
 		{"pin_mismatch", "PINs are known to be wrong", "Run `pinward rotate --pin-state mismatch`.", kept + `pin_state = 'mismatch'`, nil},
 		{"pin_uncertain", "PINs are uncertain", "Run `pinward rotate --pin-state uncertain`.", kept + `pin_state = 'uncertain' AND open_operation = ''`, nil},
 		{"pin_missing", "numbers have no PIN in custody", "Run `pinward rotate --pin-state missing`.", kept + `pin_state = 'missing'`, nil},

@@ -36,6 +36,16 @@ func (r Rights) Has(right policies.Action) bool {
 	return r.view != nil && r.view.may(right, r.view.number)
 }
 
+// HasByBreakGlass reports whether the caller would have a right if they broke it.
+func (r Rights) HasByBreakGlass(right policies.Action) bool {
+	if r.view == nil {
+		return false
+	}
+	as := *r.view
+	as.call = &call{Caller: as.Caller, breakGlass: true}
+	return Rights{&as}.Has(right)
+}
+
 // Rights returns the caller's rights on a number, or with no ref on the fleet.
 func (s *Service) Rights(ctx context.Context, c Caller, ref string) (Rights, error) {
 	ask := call{Caller: c, right: policies.Enter}

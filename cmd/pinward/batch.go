@@ -52,6 +52,7 @@ func (a *app) filterFlags(cmd *cobra.Command, filter *client.NumberFilter) {
 	f.Var(filledValue{&filter.WABAID}, "waba-id", "only this account's")
 	f.Var(filledValue{&filter.Connection}, "connection", "only this connection's")
 	f.Var(filledValue{&filter.KnownBy}, "known-by", "only those whose PIN this person knows")
+	f.BoolVar(&filter.NotSending, "not-sending", false, "only those that are unregistered or blocked")
 	enumFlag(cmd, &filter.PINState, "pin-state", "only in this state",
 		client.PINStateMissing, client.PINStateUnverified, client.PINStateAccepted, client.PINStateConfirmed,
 		client.PINStateUncertain, client.PINStateMismatch, client.PINStateNoPIN)

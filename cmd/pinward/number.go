@@ -69,7 +69,7 @@ func (a *app) numberList() *cobra.Command {
 		sp *span
 	)
 	cmd := a.clientCommand("list", "List the numbers that you may see", func(s *session) error {
-		params := client.ListNumbersParams{Owner: f.Owner, Team: f.Team, WABAID: f.WABAID, Connection: f.Connection, KnownBy: f.KnownBy, PINState: f.PINState, Q: f.Q}
+		params := client.ListNumbersParams{Owner: f.Owner, Team: f.Team, WABAID: f.WABAID, Connection: f.Connection, KnownBy: f.KnownBy, NotSending: f.NotSending, PINState: f.PINState, Q: f.Q}
 		return s.numbers(params, *sp).show(s, table[client.Number]{
 			headings: []string{"NUMBER", "NAME", "OWNER", "TEAM", "PIN", "MESSAGES"},
 			row: func(n client.Number) []terminal.Text {

@@ -62,7 +62,11 @@ func fleetPage(v *visit) error {
 	if len(offers) > 0 {
 		view.Concerns = append(view.Concerns, concern{"Handed to you", "Answer in your inbox.", "info", home + "inbox", len(offers)})
 	}
-	if view.Numbers, err = v.matchingNumbers(); err != nil {
+	filter := custody.NumberFilter{
+		Search: v.query("q"), PINState: custody.PINState(v.query("pin_state")), Owner: v.query("owner"), Team: v.query("team"),
+		NotSending: v.query("serving") == "stopped",
+	}
+	if view.Numbers, err = v.custody.Numbers(v.ctx, v.caller, filter, v.paging()); err != nil {
 		v.note(err)
 	}
 	return render(v, "fleet", heading{Title: "Fleet", Section: "fleet", Path: home}, view)
@@ -98,22 +102,4 @@ func (v *visit) status() (status custody.Status, err error) {
 
 func stopped(n custody.Number) bool {
 	return n.ReleasedTo == "" && (n.Serving == "unregistered" || n.Serving == "blocked")
-}
-
-// matchingNumbers is a page of the list. Custody does not filter by serving,
-// so for that the list is read on until it has yielded a page's worth.
-func (v *visit) matchingNumbers() (found custody.Page[custody.Number], err error) {
-	filter := custody.NumberFilter{Search: v.query("q"), PINState: custody.PINState(v.query("pin_state")), Owner: v.query("owner"), Team: v.query("team")}
-	paging := v.paging()
-	if v.query("serving") != "stopped" {
-		return v.custody.Numbers(v.ctx, v.caller, filter, paging)
-	}
-	for {
-		part, err := v.custody.Numbers(v.ctx, v.caller, filter, paging)
-		found.Items = append(found.Items, slices.DeleteFunc(part.Items, func(n custody.Number) bool { return !stopped(n) })...)
-		found.NextCursor, paging.Cursor = part.NextCursor, part.NextCursor
-		if err != nil || found.NextCursor == "" || len(found.Items) >= pageSize {
-			return found, err
-		}
-	}
 }

@@ -9,21 +9,9 @@ import (
 	"path"
 	"strings"
 
+	"github.com/pinward/pinward/api/internal/httpstatus"
 	"github.com/pinward/pinward/custody"
 )
-
-var statusOf = map[custody.Class]int{
-	custody.Internal:        http.StatusInternalServerError,
-	custody.Invalid:         http.StatusBadRequest,
-	custody.Unauthenticated: http.StatusUnauthorized,
-	custody.Denied:          http.StatusForbidden,
-	custody.NotFound:        http.StatusNotFound,
-	custody.Conflict:        http.StatusConflict,
-	custody.Rationed:        http.StatusTooManyRequests,
-	custody.MetaRefused:     http.StatusUnprocessableEntity,
-	custody.MetaFailed:      http.StatusBadGateway,
-	custody.Unavailable:     http.StatusServiceUnavailable,
-}
 
 // heading places a page in the console.
 type heading struct {
@@ -99,7 +87,7 @@ func render[P any](v *visit, name string, h heading, p P) error {
 	}
 	status := http.StatusOK
 	if v.problem != nil {
-		status = statusOf[v.problem.Class]
+		status = httpstatus.Of(v.problem.Class)
 	} else {
 		f.Notice = notices[v.query("notice")]
 	}

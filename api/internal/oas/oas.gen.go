@@ -999,6 +999,7 @@ type Number = custody.Number
 type NumberFilter struct {
 	Connection string   `json:"connection,omitempty"`
 	KnownBy    string   `json:"known_by,omitempty"`
+	NotSending bool     `json:"not_sending,omitempty"`
 	Owner      string   `json:"owner,omitempty"`
 	PinState   PINState `json:"pin_state,omitempty"`
 	Q          string   `json:"q,omitempty"`
@@ -1479,6 +1480,9 @@ type ListNumbersParams struct {
 	Connection string   `form:"connection,omitempty" json:"connection,omitempty"`
 	PinState   PINState `form:"pin_state,omitempty" json:"pin_state,omitempty"`
 	KnownBy    string   `form:"known_by,omitempty" json:"known_by,omitempty"`
+
+	// NotSending Only those that are unregistered or blocked
+	NotSending bool `form:"not_sending,omitempty" json:"not_sending,omitempty"`
 
 	// Q Part of a phone number, Meta id, name, owner or team
 	Q string `form:"q,omitempty" json:"q,omitempty"`
@@ -3048,6 +3052,14 @@ func (siw *ServerInterfaceWrapper) ListNumbers(c *gin.Context) {
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "known_by", c.Request.URL.Query(), &params.KnownBy, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter known_by: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "not_sending" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "not_sending", c.Request.URL.Query(), &params.NotSending, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter not_sending: %w", err), http.StatusBadRequest)
 		return
 	}
 

@@ -1566,6 +1566,7 @@ type Number struct {
 type NumberFilter struct {
 	Connection string   `json:"connection,omitempty,omitzero"`
 	KnownBy    string   `json:"known_by,omitempty,omitzero"`
+	NotSending bool     `json:"not_sending,omitempty,omitzero"`
 	Owner      string   `json:"owner,omitempty,omitzero"`
 	PINState   PINState `json:"pin_state,omitempty,omitzero"`
 	Q          string   `json:"q,omitempty,omitzero"`
@@ -2313,6 +2314,9 @@ type ListNumbersParams struct {
 	Connection string   `form:"connection,omitempty" json:"connection,omitempty,omitzero"`
 	PINState   PINState `form:"pin_state,omitempty" json:"pin_state,omitempty,omitzero"`
 	KnownBy    string   `form:"known_by,omitempty" json:"known_by,omitempty,omitzero"`
+
+	// NotSending Only those that are unregistered or blocked
+	NotSending bool `form:"not_sending,omitempty" json:"not_sending,omitempty,omitzero"`
 
 	// Q Part of a phone number, Meta id, name, owner or team
 	Q string `form:"q,omitempty" json:"q,omitempty,omitzero"`
@@ -7111,6 +7115,14 @@ func NewListNumbersRequest(server string, params *ListNumbersParams) (*http.Requ
 		}
 
 		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "known_by", params.KnownBy, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "not_sending", params.NotSending, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
 			return nil, err
 		} else {
 			for _, qp := range strings.Split(queryFrag, "&") {
