@@ -1,4 +1,4 @@
-.PHONY: build demo test lint generate
+.PHONY: build demo test lint generate soak bench dist
 
 # Builds bin/pinward.
 build:
@@ -11,6 +11,18 @@ demo: build
 # Runs every test, on a real Vault, SQLite, PostgreSQL and Chromium.
 test:
 	@scripts/test
+
+# Runs the long simulation, and kills real servers.
+soak:
+	@scripts/soak
+
+# Measures, and ends with a line for each ratio.
+bench:
+	@scripts/bench
+
+# Builds release archives and their checksums into dist/.
+dist:
+	@scripts/dist
 
 lint:
 	@scripts/lint

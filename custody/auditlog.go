@@ -197,9 +197,11 @@ func (v *view) eachEntry(after, last int64, fn func(*entryRow) error) error {
 	}
 }
 
+const actionAuditKey = "audit.key"
+
 // AuditKey returns the public key that checks the log's checkpoints.
 func (s *Service) AuditKey(ctx context.Context, c Caller) (string, error) {
-	return enter(ctx, s, call{Caller: c, right: policies.Enter, action: "audit.key"}, func(*gate) (string, error) {
+	return enter(ctx, s, call{Caller: c, right: policies.Enter, action: actionAuditKey}, func(*gate) (string, error) {
 		return s.identity.AuditPublicKey, nil
 	})
 }

@@ -81,7 +81,7 @@ func (s *Service) commitBatch(batch []*write) {
 	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 	defer cancel()
 	var entries []*entryRow
-	err := s.db.Transact(ctx, func(db database.Session) error {
+	work := func(db database.Session) error {
 		tree, err := lockHead(db)
 		if err != nil {
 			return err
@@ -100,7 +100,8 @@ func (s *Service) commitBatch(batch []*write) {
 			return err
 		}
 		return s.queue.Add(db, jobs)
-	})
+	}
+	err := s.config.aroundCommit(func() error { return s.db.Transact(ctx, work) })
 	// The commit is above. A crash here leaves entries for PINs that nobody
 	// saw, which is the safe way round.
 	if err == nil {

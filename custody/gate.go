@@ -51,6 +51,11 @@ type gate struct {
 func enter[T any](ctx context.Context, s *Service, c call, body func(*gate) (T, error)) (T, error) {
 	g := &gate{ctx: ctx, view: view{call: &c, s: s, db: s.db.Reader(ctx), now: s.now()}}
 	var result T
+	// A database that is not the one signed for may have forgotten a leaver or
+	// a rotation. It serves only to be examined.
+	if fault := s.logFault.Load(); fault != nil && c.right != policies.ExportAudit && c.action != actionAuditKey {
+		return result, fault
+	}
 	err := g.signIn()
 	if err == nil {
 		err = g.admit()

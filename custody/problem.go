@@ -53,6 +53,7 @@ const (
 	codeRevoked          Code = "access_revoked"
 	codeHasFindings      Code = "item_has_findings"
 	codeReviewUnfinished Code = "review_unfinished"
+	codeRevealLimit      Code = "reveal_limit"
 	codeOnHold           Code = "on_hold"
 	codeBudgetSpent      Code = "budget_spent"
 	codeStrikes          Code = "too_many_strikes"

@@ -43,6 +43,9 @@ func (s *Service) Reveal(ctx context.Context, c Caller, ref string, r RevealRequ
 		if err := g.requireReason(); err != nil {
 			return revealed, err
 		}
+		if err := g.checkRevealRate(); err != nil {
+			return revealed, err
+		}
 		// A rotation may move on while the store is read.
 		for range 5 {
 			if revealed, err = g.reveal(); !is(err, codeChanged) {

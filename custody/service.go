@@ -18,6 +18,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -37,6 +38,8 @@ const DefaultGraphURL = graph.DefaultURL
 type Config struct {
 	// DataDir holds the SQLite database and the embedded secret store.
 	DataDir string
+	// KeyFile opens the embedded store. It is secrets.key in DataDir by default.
+	KeyFile string
 	// DatabaseURL, if set, selects PostgreSQL.
 	DatabaseURL string
 	// SecretStore is StoreEmbedded, the default, or StoreVault.
@@ -58,6 +61,9 @@ type Config struct {
 	// AlertURL, if set, receives alerts.
 	AlertURL string
 
+	// RevealLimit is how many reveals each caller gets in a minute:
+	// [DefaultRevealLimit] when 0, and any number when negative.
+	RevealLimit int
 	// DisableBuiltinIssuer refuses the tokens that IssueToken signs.
 	DisableBuiltinIssuer bool
 	// Policy is the default policy when nil.
@@ -66,6 +72,8 @@ type Config struct {
 	Metrics prometheus.Registerer
 
 	now func() time.Time
+	// aroundCommit lets a test fail a transaction, before or after it lands.
+	aroundCommit func(commit func() error) error
 }
 
 func (c *Config) complete() (err error) {
@@ -80,6 +88,10 @@ func (c *Config) complete() (err error) {
 		return err
 	}
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	c.RevealLimit, c.KeyFile = cmp.Or(c.RevealLimit, DefaultRevealLimit), cmp.Or(c.KeyFile, filepath.Join(c.DataDir, "secrets.key"))
+	if c.aroundCommit == nil {
+		c.aroundCommit = func(commit func() error) error { return commit() }
+	}
 	if c.now == nil {
 		c.now = time.Now
 	}
@@ -99,6 +111,7 @@ type Service struct {
 	identity secrets.Identity
 	graph    *graph.Client
 	metrics  *metrics
+	reveals  revealLimits
 
 	writes  chan *write
 	closing chan struct{}

@@ -47,7 +47,7 @@ func openStore(ctx context.Context, c Config) (*secrets.Store, error) {
 	case StoreEmbedded, "":
 		return secrets.OpenEmbedded(secrets.EmbeddedOptions{
 			Dir:     filepath.Join(c.DataDir, "secrets"),
-			KeyFile: filepath.Join(c.DataDir, "secrets.key"),
+			KeyFile: c.KeyFile,
 		})
 	}
 	return nil, fmt.Errorf("the secret store is %q or %q", StoreEmbedded, StoreVault)
