@@ -20,6 +20,9 @@ import (
 	"github.com/pinward/pinward/policies"
 )
 
+// noRevealLimit is how custody spells --reveal-limit 0.
+const noRevealLimit = -1
+
 func (a *app) serveCommand() *cobra.Command {
 	var (
 		config      custody.Config
@@ -40,6 +43,7 @@ With --secret-store vault it reads VAULT_ADDR and VAULT_TOKEN.`,
 			if err := cmp.Or(checkStorage(config), checkLimits(config)); err != nil {
 				return err
 			}
+			config.RevealLimit = cmp.Or(config.RevealLimit, noRevealLimit)
 			if config.Policy, err = loadPolicies(policyFiles); err != nil {
 				return err
 			}
@@ -67,6 +71,7 @@ With --secret-store vault it reads VAULT_ADDR and VAULT_TOKEN.`,
 	f.StringVar(&config.AlertURL, "alert-url", "", "the `URL` that receives alerts; Slack's is a secret, and belongs in PINWARD_ALERT_URL")
 	f.StringVar(&config.TestTemplate, "test-template", "hello_world", "the `TEMPLATE` that register --test-to sends")
 	f.StringVar(&config.TestLanguage, "test-language", "en_US", "the `LANGUAGE` of that template")
+	f.IntVar(&config.RevealLimit, "reveal-limit", custody.DefaultRevealLimit, "the most reveals a minute for each caller, on each server; 0 for no limit")
 	f.StringSliceVar(&policyFiles, "policy", nil, "a `FILE` of Cedar policies to add to the default ones; repeatable")
 	a.readFromEnvironment(cmd)
 	return cmd
@@ -81,6 +86,8 @@ func checkLimits(config custody.Config) error {
 		return usageErrorf("--graph-concurrency must be more than zero")
 	case config.SettleTime <= 0:
 		return usageErrorf("--settle-time must be more than zero")
+	case config.RevealLimit < 0:
+		return usageErrorf("--reveal-limit cannot be negative; 0 means no limit")
 	}
 	return nil
 }
@@ -159,6 +166,9 @@ func (a *app) issueHint(config custody.Config) string {
 	args := []string{"token", "issue", "--subject", "you@example.com", "--role", "admin"}
 	if dir, err := filepath.Abs(config.DataDir); err == nil && config.DataDir != defaultDataDir() {
 		args = append(args, "--data-dir", dir)
+	}
+	if key, err := filepath.Abs(config.KeyFile); err == nil && config.KeyFile != "" {
+		args = append(args, "--key-file", key)
 	}
 	if config.SecretStore == custody.StoreVault {
 		args = append(args, "--secret-store", custody.StoreVault, "--vault-mount", config.Vault.Mount)

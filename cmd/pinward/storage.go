@@ -17,6 +17,7 @@ func storageFlags(cmd *cobra.Command, config *custody.Config) {
 	config.SecretStore = custody.StoreEmbedded
 	f := cmd.Flags()
 	f.StringVar(&config.DataDir, "data-dir", defaultDataDir(), "the `DIR` of the SQLite database and the embedded secret store")
+	f.StringVar(&config.KeyFile, "key-file", "", "the `FILE` of the embedded store's key; by default secrets.key in --data-dir")
 	f.StringVar(&config.DatabaseURL, "database-url", "", "a PostgreSQL `URL`, in place of SQLite; one with a password belongs in PINWARD_DATABASE_URL")
 	enumFlag(cmd, &config.SecretStore, "secret-store", "where PINs are kept", custody.StoreEmbedded, custody.StoreVault)
 	vaultMountFlag(cmd, &config.Vault)
