@@ -36,11 +36,15 @@ func (s *Service) checkpoint(ctx context.Context) (secrets.CheckpointRecord, err
 	if head.Size == last.Size && last.Signed != "" {
 		return last, nil
 	}
+	return s.sign(ctx, head, last.Epoch)
+}
+
+func (s *Service) sign(ctx context.Context, head audit.Checkpoint, epoch int64) (secrets.CheckpointRecord, error) {
 	signed, err := head.Sign(s.identity.AuditKey.Expose())
 	if err != nil {
-		return last, err
+		return secrets.CheckpointRecord{}, err
 	}
-	next := secrets.CheckpointRecord{Size: head.Size, Signed: signed}
+	next := secrets.CheckpointRecord{Epoch: epoch, Size: head.Size, Signed: signed}
 	return next, s.store.PutCheckpoint(ctx, next)
 }
 
@@ -79,6 +83,6 @@ func logDiverged(cause error) *Problem {
 	return &Problem{
 		Class: Unavailable, Code: codeLogDiverged, cause: cause,
 		Detail: "The database's audit log is not the one that was last signed for: " + cause.Error() + ".",
-		Remedy: "The database is an older copy, belongs to another installation, or has been altered. Use the right one.",
+		Remedy: "The database is an older copy, belongs to another installation, or has been altered. Use the right one; or, if this is the best that is left, stop every server and run `pinward restore`.",
 	}
 }

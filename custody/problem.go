@@ -54,6 +54,7 @@ const (
 	codeHasFindings      Code = "item_has_findings"
 	codeReviewUnfinished Code = "review_unfinished"
 	codeRevealLimit      Code = "reveal_limit"
+	codeRestored         Code = "database_restored"
 	codeOnHold           Code = "on_hold"
 	codeBudgetSpent      Code = "budget_spent"
 	codeStrikes          Code = "too_many_strikes"

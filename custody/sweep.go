@@ -62,8 +62,13 @@ var due = []struct{ task, query string }{
 	{taskWatch, `SELECT id FROM numbers WHERE watch_at > 0 AND watch_at <= $1`},
 }
 
-// sweep wakes whatever is due, and signs the log.
+// sweep signs the log, and wakes whatever is due.
 func (s *Service) sweep(ctx context.Context, _ string) (again time.Duration, err error) {
+	_, unsigned := s.checkpoint(ctx)
+	if is(unsigned, codeLogDiverged) {
+		return 0, unsigned // what such a database takes to be due may have been done long ago
+	}
+	unmarked := s.takeInRecoveries(ctx)
 	err = s.background(ctx, func(tx *txn) error {
 		for _, d := range due {
 			ids, err := database.Column[string](tx.db, d.query+` LIMIT 1000`, tx.now)
@@ -76,8 +81,7 @@ func (s *Service) sweep(ctx context.Context, _ string) (again time.Duration, err
 		}
 		return cmp.Or(tx.forgetOldEvents(), tx.forgetOldPasses(), tx.forgetOldKeys())
 	})
-	_, unsigned := s.checkpoint(ctx)
-	return 0, errors.Join(err, unsigned)
+	return 0, errors.Join(unmarked, err, unsigned)
 }
 
 // releaseLeases frees the work of servers that are known to be gone. If

@@ -2,7 +2,6 @@ package custody
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -66,7 +65,7 @@ func (s *Service) history(ctx context.Context, numberID string) (rows []*version
 	pins = make([]PIN, len(rows))
 	for i, row := range rows {
 		pins[i], err = s.readPIN(ctx, numberID, row.ID)
-		if err != nil && !errors.Is(err, secrets.ErrNotFound) && !errors.Is(err, secrets.ErrDamaged) {
+		if err != nil && !lostRecord(err) {
 			return nil, nil, err
 		}
 	}

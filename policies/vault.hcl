@@ -13,6 +13,10 @@ path "pinward/data/credentials/+" {
   capabilities = ["create", "read"]
 }
 
+path "pinward/data/recoveries/+" {
+  capabilities = ["create", "read"]
+}
+
 path "pinward/data/identity" {
   capabilities = ["create", "read"]
 }
@@ -30,7 +34,15 @@ path "pinward/data/leavers/+" {
   capabilities = ["create", "read", "update"]
 }
 
-# Finding every number, PIN and leaver without the database.
+# Finding every record without the database.
+path "pinward/metadata/credentials" {
+  capabilities = ["list"]
+}
+
+path "pinward/metadata/recoveries" {
+  capabilities = ["list"]
+}
+
 path "pinward/metadata/leavers" {
   capabilities = ["list"]
 }
@@ -54,5 +66,10 @@ path "auth/token/lookup-self" {
 }
 
 path "auth/token/renew-self" {
+  capabilities = ["update"]
+}
+
+# Letting `pinward doctor` see what the token may do.
+path "sys/capabilities-self" {
   capabilities = ["update"]
 }

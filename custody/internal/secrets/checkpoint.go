@@ -7,6 +7,8 @@ const checkpointPath = "checkpoint"
 // CheckpointRecord is a signed head of the audit log, kept out of reach of
 // someone who holds only the database.
 type CheckpointRecord struct {
+	// Epoch counts the restores. After one, the log may be shorter than before.
+	Epoch  int64  `json:"epoch,string,omitempty"`
 	Size   int64  `json:"size,string"` // entries covered
 	Signed string `json:"signed"`
 }
@@ -16,12 +18,13 @@ type checkpointWire struct {
 	CheckpointRecord
 }
 
-// PutCheckpoint stores r, unless the stored checkpoint covers as many entries.
+// PutCheckpoint stores r, unless the stored checkpoint covers as many entries
+// or is of a later epoch.
 func (s *Store) PutCheckpoint(ctx context.Context, r CheckpointRecord) error {
-	return advance(ctx, s.backend, checkpointPath, checkpointWire{currentHeader, r}, func(w checkpointWire) int64 { return w.Size })
+	return advance(ctx, s.backend, checkpointPath, checkpointWire{currentHeader, r}, func(w checkpointWire) int64 { return w.Epoch<<48 | w.Size })
 }
 
-// Checkpoint returns the largest checkpoint stored, or ErrNotFound.
+// Checkpoint returns the latest checkpoint stored, or ErrNotFound.
 func (s *Store) Checkpoint(ctx context.Context) (CheckpointRecord, error) {
 	w, _, err := load[checkpointWire](ctx, s.backend, checkpointPath)
 	return w.CheckpointRecord, err

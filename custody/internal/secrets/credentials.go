@@ -66,3 +66,8 @@ func (s *Store) Credentials(ctx context.Context, id string) (Credentials, error)
 		CreatedAt:   w.CreatedAt,
 	}, err
 }
+
+// ListCredentials returns the id of every credential, oldest first.
+func (s *Store) ListCredentials(ctx context.Context) ([]string, error) {
+	return listIDs(ctx, s.backend, "credentials")
+}

@@ -24,7 +24,18 @@ type CustodyRecord struct {
 	Current            string    `json:"current"`    // a PIN version
 	Candidates         []string  `json:"candidates"` // versions that Meta may hold instead
 	ReleasedTo         string    `json:"released_to"`
+	CodeContact        string    `json:"code_contact,omitempty"`
+	Revoked            []string  `json:"revoked,omitempty"` // whose access a review has taken
+	Rules              Rules     `json:"rules,omitzero"`
 	UpdatedAt          time.Time `json:"updated_at"`
+}
+
+// Rules are a number's safeguards, which a rebuilt database must not drop.
+type Rules struct {
+	RequireApproval          bool   `json:"require_approval,omitempty"`
+	RotateAfterRevealMinutes int    `json:"rotate_after_reveal_minutes,omitempty"`
+	RotateEveryDays          int    `json:"rotate_every_days,omitempty"`
+	PINSharedWith            string `json:"pin_shared_with,omitempty"`
 }
 
 type custodyWire struct {

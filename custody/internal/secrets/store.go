@@ -5,6 +5,8 @@
 //	numbers/<uuid>/pins/<uuid>   one PIN; written once
 //	numbers/<uuid>/custody       today's owner and PIN versions; replaced
 //	credentials/<uuid>           one Meta token; written once
+//	leavers/<uuid>               that a person has left, or is back; replaced
+//	recoveries/<uuid>            that someone read a PIN directly; written once
 //	identity                     the store's id and signing keys; written once
 //	checkpoint                   the audit log's latest signed head; replaced
 //

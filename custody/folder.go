@@ -1,0 +1,80 @@
+package custody
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pinward/pinward/custody/internal/secrets"
+)
+
+// orderMargin is far longer than a version can be in the store before a
+// transaction takes it up or its worker's claim runs out.
+const orderMargin = 10 * time.Minute
+
+// folder is all that the secret store says of one number.
+type folder struct {
+	id string
+	// record has revision 0 if none was written. It then comes from a PIN's.
+	record   secrets.CustodyRecord
+	versions []string
+	// pins lacks the versions that the store has lost.
+	pins map[string]secrets.PINRecord
+}
+
+func lostRecord(err error) bool {
+	return errors.Is(err, secrets.ErrNotFound) || errors.Is(err, secrets.ErrDamaged)
+}
+
+func readFolder(ctx context.Context, store *secrets.Store, id string) (d *folder, err error) {
+	d = &folder{id: id, pins: map[string]secrets.PINRecord{}}
+	if d.record, err = store.Custody(ctx, id); err != nil && !lostRecord(err) {
+		return nil, err
+	}
+	if d.versions, err = store.PINVersions(ctx, id); err != nil {
+		return nil, err
+	}
+	for _, version := range d.versions {
+		pin, err := store.PIN(ctx, id, version)
+		if lostRecord(err) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		if d.pins[version] = pin; d.record.Revision == 0 {
+			d.record = secrets.CustodyRecord{Owner: pin.Owner, PhoneNumberID: pin.PhoneNumberID, DisplayPhoneNumber: pin.DisplayPhoneNumber}
+		}
+	}
+	if d.record.Revision == 0 && len(d.versions) > 0 {
+		d.record.Current, d.record.PINState = d.versions[0], "unverified"
+	}
+	return d, nil
+}
+
+// readEach maps ids through a read of the secret store, several at a time.
+func readEach[T any](ctx context.Context, ids []string, read func(context.Context, string) (T, error)) ([]T, error) {
+	results := make([]T, len(ids))
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(pinReaders)
+	for i, id := range ids {
+		readers.Go(func() (err error) {
+			results[i], err = read(ctx, id)
+			return err
+		})
+	}
+	return results, readers.Wait()
+}
+
+// unordered returns the versions that may have been sent to Meta after current
+// was, with nothing to show what came of it. The custody record is written some
+// time after each change, and a crash can come between.
+func (d *folder) unordered(current string, accountedFor []string) []string {
+	return slices.DeleteFunc(slices.Clone(d.versions), func(version string) bool {
+		pin, readable := d.pins[version]
+		return !readable || version <= current || slices.Contains(accountedFor, version) || pin.CreatedAt.Before(d.record.UpdatedAt.Add(-orderMargin))
+	})
+}

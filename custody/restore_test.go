@@ -1,0 +1,158 @@
+package custody
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/pinward/pinward/custody/internal/database"
+	"github.com/pinward/pinward/custody/internal/plan"
+	"github.com/pinward/pinward/custody/internal/redacted"
+	"github.com/pinward/pinward/custody/internal/secrets"
+	"github.com/pinward/pinward/custody/sandbox"
+	"github.com/pinward/pinward/internal/testenv"
+)
+
+// snapshot copies the SQLite database, and returns its directory.
+func (h *harness) snapshot() string {
+	h.crash()
+	dir := filepath.Join(h.TempDir(), "copy")
+	h.ok(os.CopyFS(dir, os.DirFS(h.config.DataDir)))
+	h.open()
+	return dir
+}
+
+// restoreOnto loses the database for another, which must refuse to serve until
+// it is restored.
+func (h *harness) restoreOnto(dataDir, url string) Restored {
+	h.Helper()
+	must(h.s.checkpoint(h.ctx))(h)
+	h.crash()
+	h.config.DataDir, h.config.DatabaseURL = dataDir, url
+	h.open()
+	h.refused(codeLogDiverged, h.s.Start(h.ctx))
+	h.refused(codeLogDiverged, errOf(h.s.Whoami(h.ctx, asOwner)))
+	if _, err := Restore(h.ctx, h.config, RestoreRequest{Reason: "too early"}); err == nil {
+		h.Fatal("restored under a running server")
+	}
+	h.crash()
+	report := must(Restore(h.ctx, h.config, RestoreRequest{By: "root", Reason: "the disk died"}))(h)
+	h.open()
+	must(h.s.checkpoint(h.ctx))(h)
+	return report
+}
+
+func TestRestoreTakesInWhatTheDatabaseMissed(t *testing.T) {
+	t.Parallel()
+	h := newHarness(t, "", testenv.SharedVault(t))
+	rotated, unmirrored, busy := h.number(), h.number(), h.number()
+	for _, c := range []Caller{asEngineer, asOutsider, asAuditor} {
+		must(h.s.Whoami(h.ctx, c))(h)
+	}
+	h.settle()
+	open := h.beginRotate(busy)
+	backup := h.snapshot()
+
+	h.finish(open)
+	h.rotate(rotated)
+	added := h.number()
+	must(h.s.Edit(h.ctx, asAdmin, added.ID, EditRequest{RequireApproval: new(true)}))(h)
+	h.meta.PutToken(sandbox.Token{Value: metaToken + "2"})
+	must(h.s.ReplaceToken(h.ctx, asAdmin, "main", Credentials{AccessToken: redacted.New(metaToken + "2")}))(h)
+	h.meta.PutToken(sandbox.Token{Value: metaToken, Revoked: true})
+	h.offboard(asEngineer.Handle, "")
+	h.settle()
+	h.step(h.beginRotate(unmirrored)) // Meta has the new PIN, and the custody record the old
+
+	report := h.restoreOnto(backup, "")
+	equal(h, "entries lost", report.EntriesLost > 10, true)
+	report.EntriesLost, report.Notes = 0, nil
+	equal(h, "report", report, Restored{Numbers: 4, Added: 1, Uncertain: 1, Connections: 1, Leavers: 1, FailedOperations: 1})
+	h.says(h.entries(AuditFilter{Action: "database.restore"})[0].Detail, "last checkpoint")
+
+	h.ended(h.operation(open), opFailed, "database_restored")
+	equal(h, "the rotated PIN", h.reveal(asOwner, rotated), []string{h.metaHolds(rotated).PIN})
+	equal(h, "the unordered PIN", h.reveal(asOwner, unmirrored), []string{firstPIN, h.metaHolds(unmirrored).PIN})
+	equal(h, "its state", h.show(unmirrored).PINState, plan.Uncertain)
+	equal(h, "it settles", h.show(unmirrored).SettleUntil.After(h.now()), true)
+	h.refused(codeOffboarded, errOf(h.s.Whoami(h.ctx, asEngineer)))
+	h.refused(codeApprovalNeeded, errOf(h.s.Reveal(h.ctx, asOwner, added.ID, forAnOutage)))
+	must(h.s.Edit(h.ctx, asAdmin, added.ID, EditRequest{RequireApproval: new(false)}))(h)
+
+	n := h.show(busy)
+	equal(h, "known by", n.KnownBy, []string{asOwner.Handle, asEngineer.Handle, asOutsider.Handle})
+	equal(h, "budget", n.Budget.Left, 0)
+	h.registerIsRefused(asOwner, n, RegisterRequest{Reason: "test"}, codeBudgetSpent)
+
+	// It goes on from there: on the new token, and with the store following.
+	h.advance(time.Hour)
+	h.offboard(asEngineer.Handle, "")
+	h.offboardingEnds(asEngineer, runCompleted)
+	equal(h, "the custody record", must(h.s.store.Custody(h.ctx, busy.ID))(h).Current, h.show(busy).Version)
+	equal(h, "rotated again", h.show(busy).Version == n.Version, false)
+}
+
+func TestRebuildFromTheSecretStoreAlone(t *testing.T) {
+	t.Parallel()
+	testenv.Databases(t, func(t *testing.T, url string) {
+		dataDir := t.TempDir()
+		h := newHarness(t, "", testenv.SharedVault(t))
+		kept, bare := h.number(), h.enrol(EnrolRequest{Owner: "bob", DisplayPhoneNumber: "+1 202-555-0142"})
+		h.rotate(kept)
+		unmirrored := h.number()
+		h.ok(h.s.store.CreatePIN(h.ctx, newID(), newID(), secrets.PINRecord{PIN: pinOf(otherPIN), Owner: "eve", PhoneNumberID: kept.PhoneNumberID}))
+		report := h.restoreOnto(dataDir, url)
+		equal(h, "numbers", h.listed(asAuditor, NumberFilter{}), []string{kept.ID, bare.ID, unmirrored.ID})
+		h.says(report.Notes[0], "failed enrolment")
+		equal(h, "the PIN", h.reveal(asOwner, Number{ID: kept.DisplayPhoneNumber}), []string{h.metaHolds(kept).PIN})
+		equal(h, "the PIN that had no custody record", h.reveal(asOwner, unmirrored), []string{firstPIN})
+		equal(h, "known outside", h.show(kept).KnownOutside, true)
+		h.ended(h.rotate(kept), opSucceeded, "confirmed")
+	})
+}
+
+func TestRecoverLeavesAMarkerThatBecomesAnExposure(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		n := h.number()
+		h.rotate(n)
+		confirmed := h.metaHolds(n).PIN
+		h.step(h.beginRotate(n))
+		h.refused(codeInvalid, errOf(Recover(h.ctx, h.config, RecoverRequest{Ref: n.ID, By: "bo"})))
+		h.refused(codeNotFound, errOf(Recover(h.ctx, h.config, RecoverRequest{Ref: "+12025550142", By: "bo", Reason: "down"})))
+		found := must(Recover(h.ctx, h.config, RecoverRequest{Ref: n.DisplayPhoneNumber, By: "Bo", Reason: "down; was it " + firstPIN + "?"}))(h)
+		equal(h, "found", []string{found.PIN.Expose(), found.Candidates[0].PIN.Expose(), string(found.PINState)}, []string{confirmed, h.metaHolds(n).PIN, "uncertain"})
+		h.ok(h.s.store.CreateRecovery(h.ctx, newID(), secrets.Recovery{Number: "a slip", By: "no handle"}))
+
+		for range 2 {
+			must(h.s.sweep(h.ctx, ""))(h)
+		}
+		entries := h.entries(AuditFilter{Action: "pin.recover"})
+		equal(h, "entries", len(entries), 2)
+		equal(h, "the entry", []string{entries[0].Number, entries[0].OnBehalfOf, entries[0].Target}, []string{n.ID, "bo", found.Marker})
+		equal(h, "known by", h.show(n).KnownBy, []string{"bo"})
+		kinds := must(database.Column[string](h.s.db.Reader(h.ctx), `SELECT kind FROM alerts`))(h)
+		equal(h, "alerted", slices.Contains(kinds, "pin.recovered"), true)
+		h.advance(time.Hour)
+		h.settle()
+		equal(h, "known after the queued rotation", h.show(n).KnownBy, []string{})
+	})
+}
+
+func TestRevealsAreLimitedForEachCaller(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		h.config.RevealLimit = 2
+		h.restart()
+		n := h.number()
+		h.reveal(asOwner, n)
+		h.reveal(asOwner, n)
+		for range 2 {
+			h.revealFails(asOwner, n, forAnOutage, codeRevealLimit)
+		}
+		equal(h, "alerts", len(must(h.s.Alerts(h.ctx, asAdmin, Paging{}))(h).Items), 1)
+		h.reveal(asEngineer, n)
+		h.advance(30 * time.Second)
+		h.reveal(asOwner, n)
+	})
+}
