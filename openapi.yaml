@@ -770,7 +770,7 @@ components:
     ID: {name: id, in: path, required: true, schema: {type: string}}
     ConnectionName: {name: name, in: path, required: true, schema: {type: string}}
     Limit: {name: limit, in: query, description: 100 when absent, schema: {type: integer, minimum: 1, maximum: 1000}}
-    Cursor: {name: cursor, in: query, description: The `next_cursor` of the page before, allowEmptyValue: true, schema: {type: string, maxLength: 300}}
+    Cursor: {name: cursor, in: query, description: The `next_cursor` of the page before, allowEmptyValue: true, schema: {type: string, maxLength: 2000}}
     Prefer: {name: Prefer, in: header, description: "`wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)", schema: {type: string}}
     PersonHandle: {name: handle, in: path, required: true, description: A person's handle, schema: {type: string}}
     Summary: {name: summary, in: query, description: "Leave out the items, as for a progress bar", schema: {type: boolean}}
