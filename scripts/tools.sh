@@ -8,6 +8,8 @@ tools=$PWD/.tools
 
 have() { command -v "$1" >/dev/null; }
 
+sha256() { if have sha256sum; then sha256sum "$@"; else shasum -a 256 "$@"; fi; }
+
 # Succeeds when every user may enter the directory $1.
 open_to_all() {
 	[[ $1 == / ]] || { [[ -n $(find "$1" -maxdepth 0 -perm -001) ]] && open_to_all "$(dirname "$1")"; }
@@ -51,6 +53,22 @@ have_browser() {
 	have chromium || have chromium-browser || have google-chrome ||
 		[[ -x /Applications/Chromium.app/Contents/MacOS/Chromium ]] ||
 		[[ -x "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome" ]]
+}
+
+# conda-forge's prometheus has no promtool. Debian's is unpacked, because
+# installing it would start a Prometheus server.
+need_promtool() {
+	have promtool && return
+	local dir=$tools/promtool
+	if [[ ! -e $dir/.installed ]]; then
+		have apt-get || return
+		echo "Unpacking the distribution's promtool into $tools" >&2
+		rm -rf "$dir" && mkdir -p "$dir" || return
+		# It has had a package of its own since Debian 13.
+		(cd "$dir" && { apt-get -qq download promtool 2>/dev/null || apt-get -qq download prometheus; } &&
+			dpkg-deb --extract ./*.deb . && rm ./*.deb && touch .installed) >&2 || return
+	fi
+	PATH=$dir/usr/bin:$PATH
 }
 
 # Always a pinned one, since each release finds different faults.

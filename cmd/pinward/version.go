@@ -8,8 +8,14 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// version is what the go command stamped from the repository's tags.
+// stampedVersion is set by the linker, in scripts/dist and the Dockerfile.
+var stampedVersion string
+
+// version falls back on what the go command made of the repository's tags.
 func version() string {
+	if stampedVersion != "" {
+		return stampedVersion
+	}
 	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
 		return build.Main.Version
 	}
