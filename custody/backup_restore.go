@@ -1,0 +1,171 @@
+package custody
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/pinward/pinward/custody/internal/archive"
+	"github.com/pinward/pinward/custody/internal/database"
+	"github.com/pinward/pinward/custody/internal/secrets"
+)
+
+// olderStoreFlag is a file in the data directory that stands from before a
+// backup's records enter the store until the restore is done, so that a second
+// attempt still knows where they came from.
+const olderStoreFlag = "restore.unfinished"
+
+// RestoredBackup describes a restore from a file.
+type RestoredBackup struct {
+	Restored
+	TakenAt time.Time `json:"taken_at,omitzero"`
+	// Records is how many the secret store lacked.
+	Records int `json:"records,omitempty"`
+	// Damaged names the records that were unreadable when the backup was taken.
+	Damaged []string `json:"damaged,omitempty"`
+	// SetAside is the directory that holds the database that was there.
+	SetAside string `json:"set_aside,omitempty"`
+}
+
+// RestoreBackup puts back a file that [Backup] wrote, and then does [Restore].
+// It changes nothing until the file is shown whole and the key opens it. It
+// only adds to the secret store, and keeps the database that it replaces.
+func RestoreBackup(ctx context.Context, config Config, file string, r RestoreRequest) (RestoredBackup, error) {
+	var done RestoredBackup
+	_, badName := parseHandle("by", r.By)
+	if err := cmp.Or(config.requireEmbeddedSetUp(), config.complete(), badName, checkText("reason", r.Reason, maxReason)); err != nil {
+		return done, err
+	}
+	if strings.TrimSpace(r.Reason) == "" {
+		return done, invalid("reason", "is required")
+	}
+	olderStore, err := done.putBack(ctx, config, file)
+	if err != nil {
+		return done, err
+	}
+	r.OlderStore = r.OlderStore || olderStore
+	if done.Restored, err = Restore(ctx, config, r); err != nil {
+		return done, err
+	}
+	return done, os.RemoveAll(filepath.Join(config.DataDir, olderStoreFlag))
+}
+
+func (done *RestoredBackup) putBack(ctx context.Context, config Config, file string) (olderStore bool, err error) {
+	if err := os.MkdirAll(config.DataDir, 0o700); err != nil {
+		return false, err
+	}
+	release, err := database.ExcludeServers(config.DataDir)
+	if errors.Is(err, database.ErrServing) {
+		return false, stopServersFirst()
+	}
+	if err != nil {
+		return false, err
+	}
+	defer release() //nolint:errcheck // A lock that stays makes Restore refuse.
+	scratch, err := os.MkdirTemp(config.DataDir, ".restore-")
+	if err != nil {
+		return false, err
+	}
+	defer os.RemoveAll(scratch)
+	if done.TakenAt, err = archive.Unpack(ctx, file, scratch, backupMemberLimit); err != nil {
+		return false, unusableBackup(err)
+	}
+	unpacked, err := checkUnpacked(ctx, scratch, config.KeyFile)
+	if err != nil {
+		return false, err
+	}
+	if olderStore, err = done.addRecords(ctx, config, unpacked); err != nil {
+		return false, err
+	}
+	done.SetAside, err = database.ReplaceSQLite(config.DataDir, scratch, config.now())
+	return olderStore, err
+}
+
+func backupMemberLimit(name string) int64 {
+	record, inStore := strings.CutPrefix(name, backupRecords+"/")
+	switch {
+	case name == database.SQLiteFile:
+		return math.MaxInt64
+	case name == backupKey, inStore && secrets.IsRecordFile(record):
+		return 1 << 20
+	}
+	return 0
+}
+
+func unusableBackup(cause error) *Problem {
+	return &Problem{
+		Class: Invalid, Code: codeInvalid, cause: cause,
+		Detail: "That file cannot be restored, and nothing was changed.", Remedy: "Give a file that `pinward backup` wrote.",
+	}
+}
+
+// checkUnpacked opens a backup as a server would, with keyFile if that exists
+// and else with the backup's own key.
+func checkUnpacked(ctx context.Context, dir, keyFile string) (secrets.EmbeddedOptions, error) {
+	config := Config{DataDir: dir, KeyFile: keyFile}
+	if _, err := os.Stat(keyFile); errors.Is(err, fs.ErrNotExist) {
+		config.KeyFile = filepath.Join(dir, backupKey)
+	}
+	files := config.embeddedFiles()
+	if !database.HasSQLite(dir) || !secrets.HasEmbedded(files.Dir) {
+		return files, unusableBackup(errors.New("it lacks the database or the secret store"))
+	}
+	if config.requireEmbeddedStore() != nil {
+		fault := "The key " + keyFile + " does not open this backup."
+		if _, err := os.Stat(config.KeyFile); err != nil {
+			fault = "This backup holds no key, and " + keyFile + " cannot be found."
+		}
+		return files, &Problem{
+			Class: Invalid, Code: codeInvalid, Detail: fault + " Nothing was changed.",
+			Remedy: "Give the key that the backup was written with as --key-file. If a server has made a new key here, restore into an empty --data-dir.",
+		}
+	}
+	s, err := Open(ctx, config)
+	if err != nil {
+		return files, unusableBackup(err)
+	}
+	return files, s.Close()
+}
+
+// addRecords gives the live store the records that it lacks, and reports
+// whether it has lacked any.
+func (done *RestoredBackup) addRecords(ctx context.Context, config Config, from secrets.EmbeddedOptions) (olderStore bool, err error) {
+	other := conflict(codeDuplicate, config.DataDir+" holds the secret store of another installation. Nothing was changed.", "Restore into an empty --data-dir.")
+	if secrets.HasEmbedded(config.embeddedFiles().Dir) {
+		if store, err := secrets.OpenEmbedded(secrets.EmbeddedOptions{Dir: config.embeddedFiles().Dir, KeyFile: from.KeyFile}); err != nil || store.Close() != nil {
+			return false, other
+		}
+	}
+	if from.KeyFile != config.KeyFile {
+		if err := secrets.InstallKey(from.KeyFile, config.KeyFile); err != nil {
+			return false, fmt.Errorf("put back the key: %w", err)
+		}
+	}
+	store, err := secrets.OpenEmbedded(config.embeddedFiles())
+	if err != nil {
+		return false, err
+	}
+	defer store.Close()
+	flag := filepath.Join(config.DataDir, olderStoreFlag)
+	_, err = os.Stat(flag)
+	unfinished := err == nil
+	if err := os.WriteFile(flag, nil, 0o600); err != nil {
+		return false, err
+	}
+	copied, err := secrets.Copy(ctx, from, store, true)
+	done.Records, done.Damaged = copied.Written, copied.Damaged
+	if olderStore = unfinished || copied.Written > 0; !olderStore {
+		err = errors.Join(err, os.Remove(flag))
+	}
+	if errors.Is(err, secrets.ErrOtherStore) {
+		return false, other
+	}
+	return olderStore, err
+}

@@ -1,0 +1,109 @@
+package custody
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/pinward/pinward/custody/internal/database"
+	"github.com/pinward/pinward/custody/internal/secrets"
+)
+
+// MigratedSecrets counts the records of a move to Vault.
+type MigratedSecrets struct {
+	Copied       int `json:"copied"`
+	AlreadyThere int `json:"already_there"`
+}
+
+// MigrateSecrets copies the embedded store in config.DataDir to config.Vault,
+// and leaves it in place. It needs only the server's own Vault policy, refuses
+// while a server runs, and can be repeated.
+func MigrateSecrets(ctx context.Context, config Config) (_ MigratedSecrets, err error) {
+	config.SecretStore = StoreEmbedded
+	if err := config.complete(); err != nil {
+		return MigratedSecrets{}, err
+	}
+	if err := config.requireEmbeddedStore(); err != nil {
+		return MigratedSecrets{}, err
+	}
+	s, err := openToMove(ctx, config)
+	if err != nil {
+		return MigratedSecrets{}, err
+	}
+	defer func() { err = errors.Join(err, s.Close()) }()
+	vault, err := secrets.OpenVault(ctx, config.Vault.options())
+	if err != nil {
+		return MigratedSecrets{}, err
+	}
+	defer vault.Close()
+	copied, err := secrets.Copy(ctx, config.embeddedFiles(), vault, false)
+	if errors.Is(err, secrets.ErrOtherStore) {
+		err = conflict(codeDuplicate, "That Vault mount belongs to another Pinward installation. Nothing was copied.",
+			"Make a new one with `pinward vault setup --vault-mount PATH`.")
+	}
+	return MigratedSecrets{Copied: copied.Written, AlreadyThere: copied.Present}, err
+}
+
+// MigratedDatabase counts what a move to PostgreSQL copied.
+type MigratedDatabase struct {
+	Tables int   `json:"tables"`
+	Rows   int64 `json:"rows"`
+}
+
+// MigrateDatabase copies the SQLite database in config.DataDir to the empty one
+// at config.DatabaseURL, in one transaction, and leaves it in place. It refuses
+// while a server runs.
+func MigrateDatabase(ctx context.Context, config Config) (m MigratedDatabase, err error) {
+	url := config.DatabaseURL
+	if url == "" {
+		return m, invalid("database-url", "is required")
+	}
+	config.DatabaseURL = ""
+	s, err := openToMove(ctx, config)
+	if err != nil {
+		return m, err
+	}
+	defer func() { err = errors.Join(err, s.Close()) }()
+	// Signing the whole log refuses a source that is behind, and has the first
+	// server on the copy prove that the log arrived whole.
+	if _, err := s.checkpoint(ctx); err != nil {
+		return m, err
+	}
+	target, err := database.Open(ctx, database.Options{URL: url})
+	if err != nil {
+		return m, err
+	}
+	defer target.Close()
+	m.Tables, m.Rows, err = s.db.CopyTo(ctx, target)
+	if errors.Is(err, database.ErrNotEmpty) {
+		err = conflict(codeDuplicate, "That PostgreSQL database is not empty. Nothing was copied.",
+			"Create a new one, and run nothing else of Pinward's on it before the move.")
+	}
+	return m, err
+}
+
+// openToMove opens an installation that exists and that no server is using.
+func openToMove(ctx context.Context, config Config) (*Service, error) {
+	if config.DatabaseURL == "" {
+		if err := config.requireSQLite(); err != nil {
+			return nil, err
+		}
+	}
+	s, err := Open(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	alone, err := s.db.Attend(ctx)
+	if alone {
+		return s, nil
+	}
+	// SQLite reports another server as an error.
+	if err == nil || config.DatabaseURL == "" {
+		err = stopServersFirst()
+	}
+	return nil, cmp.Or(s.Close(), err)
+}
+
+func stopServersFirst() *Problem {
+	return conflict(codeBusy, "A Pinward server is running on this database. Nothing was changed.", "Stop every server, and run this again.")
+}
