@@ -4,10 +4,9 @@ package api
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 	"net/http"
-	"time"
+	"net/netip"
 
 	"github.com/gin-gonic/gin"
 	"github.com/prometheus/client_golang/prometheus"
@@ -30,6 +29,11 @@ type Config struct {
 	// PublicURL is the scheme and host at which browsers reach the server.
 	// Without it, the console goes by the host of each request.
 	PublicURL string
+	// TrustedProxies are the only peers whose X-Forwarded-For is believed.
+	TrustedProxies []netip.Prefix
+	// Draining is closed when shutdown begins: /readyz then fails, and requests
+	// stop waiting for their work.
+	Draining <-chan struct{}
 }
 
 // server implements the generated interface.
@@ -37,15 +41,17 @@ type server struct {
 	custody  *custody.Service
 	issuers  *identity.Issuers
 	log      *slog.Logger
+	draining <-chan struct{}
 	requests *prometheus.HistogramVec
 }
 
 // New returns the handler for every route.
 func New(config Config) (http.Handler, error) {
 	s := &server{
-		custody: config.Custody,
-		issuers: config.Issuers.trusted,
-		log:     cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
+		custody:  config.Custody,
+		draining: config.Draining,
+		issuers:  config.Issuers.trusted,
+		log:      cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
 		requests: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "pinward_http_request_seconds", Help: "Requests served.", Buckets: []float64{.005, .025, .1, .5, 2.5, 10, 60},
 		}, []string{"route", "status"}),
@@ -69,14 +75,19 @@ func New(config Config) (http.Handler, error) {
 	router.ContextWithFallback = true
 	router.HandleMethodNotAllowed = true
 	router.RedirectTrailingSlash = false
-	if err := router.SetTrustedProxies(nil); err != nil {
+	router.RemoteIPHeaders = []string{"X-Forwarded-For"}
+	var proxies []string
+	for _, prefix := range config.TrustedProxies {
+		proxies = append(proxies, prefix.String())
+	}
+	if err := router.SetTrustedProxies(proxies); err != nil {
 		return nil, err
 	}
 	router.Use(s.observe)
 	router.NoRoute(welcome, s.authenticate, noRoute)
 	router.NoMethod(s.authenticate, noMethod)
 
-	router.GET("/healthz", func(c *gin.Context) { c.JSON(http.StatusOK, health{"ok"}) })
+	router.GET("/healthz", func(c *gin.Context) { c.JSON(http.StatusOK, health{Status: "ok"}) })
 	router.GET("/readyz", s.ready)
 	router.GET("/metrics", gin.WrapH(promhttp.HandlerFor(registry, promhttp.HandlerOpts{})))
 	router.GET("/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", oas.Spec) })
@@ -90,7 +101,7 @@ func New(config Config) (http.Handler, error) {
 
 // mount replaces the generated error handlers, which quote the request.
 func (s *server) mount(router gin.IRouter) {
-	strict := oas.NewStrictHandlerWithOptions(s, []oas.StrictMiddlewareFunc{detach}, oas.StrictGinServerOptions{
+	strict := oas.NewStrictHandlerWithOptions(s, []oas.StrictMiddlewareFunc{detach, s.endWaits}, oas.StrictGinServerOptions{
 		RequestErrorHandlerFunc: func(c *gin.Context, _ error) {
 			refuse(c, malformed("", "The body is not the JSON that this route takes."))
 		},
@@ -108,18 +119,4 @@ func (s *server) mount(router gin.IRouter) {
 // the next request, while database/sql may still be watching it.
 func detach(next oas.StrictHandlerFunc, _ string) oas.StrictHandlerFunc {
 	return func(c *gin.Context, request any) (any, error) { return next(c.Copy(), request) }
-}
-
-type health struct {
-	Status string `json:"status"`
-}
-
-func (s *server) ready(c *gin.Context) {
-	ctx, cancel := context.WithTimeout(c.Request.Context(), 5*time.Second)
-	defer cancel()
-	if err := s.custody.Ready(ctx); err != nil {
-		refuse(c, err)
-		return
-	}
-	c.JSON(http.StatusOK, health{"ready"})
 }

@@ -214,19 +214,5 @@ func (s *Service) Close() error {
 	return errors.Join(stopped, s.db.Close(), s.store.Close())
 }
 
-// Ready returns what keeps the service from revealing a PIN, or nil.
-func (s *Service) Ready(ctx context.Context) error {
-	if err := s.store.Check(ctx); err != nil {
-		return problemOf(err)
-	}
-	if err := s.background(ctx, func(*txn) error { return nil }); err != nil {
-		return problemOf(err)
-	}
-	if fault := s.logFault.Load(); fault != nil {
-		return fault
-	}
-	return nil
-}
-
 // now is as precise as the database.
 func (s *Service) now() time.Time { return s.config.now().UTC().Truncate(time.Microsecond) }

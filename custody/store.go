@@ -21,6 +21,13 @@ const (
 	StoreVault    = "vault"
 )
 
+// The ways to log in to Vault.
+const (
+	VaultToken      = secrets.AuthToken
+	VaultAppRole    = secrets.AuthAppRole
+	VaultKubernetes = secrets.AuthKubernetes
+)
+
 // VaultConfig says how to reach Vault. What is empty is taken from VAULT_ADDR,
 // VAULT_TOKEN and their kin, as the vault command does.
 type VaultConfig struct {
@@ -28,10 +35,24 @@ type VaultConfig struct {
 	Token   string
 	// Mount is "pinward" by default.
 	Mount string
+
+	// Auth is VaultToken, the default, VaultAppRole or VaultKubernetes. The
+	// last two ignore Token, and log in again whenever they need to.
+	Auth string
+	// AuthMount is the name of Auth by default.
+	AuthMount string
+	// Role is a Kubernetes role's name, or an AppRole's role id.
+	Role string
+	// SecretIDFile and JWTFile are read at each login. JWTFile is the service
+	// account's token by default.
+	SecretIDFile, JWTFile string
 }
 
 func (c VaultConfig) options() secrets.VaultOptions {
-	return secrets.VaultOptions{Address: c.Address, Token: redacted.New(c.Token), Mount: c.Mount}
+	return secrets.VaultOptions{
+		Address: c.Address, Token: redacted.New(c.Token), Mount: c.Mount,
+		Login: secrets.VaultLogin{Method: c.Auth, Mount: c.AuthMount, Role: c.Role, SecretIDFile: c.SecretIDFile, JWTFile: c.JWTFile},
+	}
 }
 
 // SetupVault creates Pinward's mount and policy. It needs an administrator's
@@ -45,19 +66,34 @@ func openStore(ctx context.Context, c Config) (*secrets.Store, error) {
 	case StoreVault:
 		return secrets.OpenVault(ctx, c.Vault.options())
 	case StoreEmbedded, "":
-		return secrets.OpenEmbedded(secrets.EmbeddedOptions{
-			Dir:     filepath.Join(c.DataDir, "secrets"),
-			KeyFile: c.KeyFile,
-		})
+		return secrets.OpenEmbedded(c.embedded())
 	}
-	return nil, fmt.Errorf("the secret store is %q or %q", StoreEmbedded, StoreVault)
+	return nil, errStoreKind
 }
+
+// inspectStore is openStore that creates and renews nothing.
+func inspectStore(ctx context.Context, c Config) (*secrets.Store, error) {
+	switch c.SecretStore {
+	case StoreVault:
+		return secrets.InspectVault(ctx, c.Vault.options())
+	case StoreEmbedded, "":
+		return secrets.InspectEmbedded(c.embedded())
+	}
+	return nil, errStoreKind
+}
+
+var errStoreKind = fmt.Errorf("the secret store is %q or %q", StoreEmbedded, StoreVault)
+
+func (c *Config) embedded() secrets.EmbeddedOptions {
+	return secrets.EmbeddedOptions{Dir: filepath.Join(c.DataDir, "secrets"), KeyFile: c.KeyFile}
+}
+
+const boundStoreQuery = `SELECT value FROM settings WHERE name = 'secret_store'`
 
 // bindStore ties the database to one secret store for good. With another,
 // every number would look as if it had lost its PIN.
 func (s *Service) bindStore(ctx context.Context) error {
-	const query = `SELECT value FROM settings WHERE name = 'secret_store'`
-	bound, err := database.Value[string](s.db.Reader(ctx), query)
+	bound, err := database.Value[string](s.db.Reader(ctx), boundStoreQuery)
 	if err != nil {
 		return err
 	}
@@ -73,7 +109,7 @@ func (s *Service) bindStore(ctx context.Context) error {
 			if err := tx.db.Exec(`INSERT INTO settings VALUES ('secret_store', $1) ON CONFLICT DO NOTHING`, s.identity.ID); err != nil {
 				return err
 			}
-			bound, err = database.Value[string](tx.db, query)
+			bound, err = database.Value[string](tx.db, boundStoreQuery)
 			return err
 		})
 		if err != nil {

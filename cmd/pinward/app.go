@@ -52,7 +52,8 @@ REF is a phone number as +16502530000, Meta's id for it, or Pinward's.`,
 	section("Fleet", a.statusCommand(), a.importCommand(), a.discoverCommand(), a.reviewCommand())
 	section("People", a.handoverCommand(), a.offboardCommand(), a.peopleCommand())
 	section("Signing in", a.loginCommand(), a.logoutCommand(), a.whoamiCommand(), a.consoleCommand())
-	section("Server", a.demoCommand(), a.serveCommand(), a.tokenCommand(), a.vaultCommand())
+	section("Server", a.demoCommand(), a.serveCommand(), a.doctorCommand(), a.tokenCommand(), a.vaultCommand())
+	section("Recovery", a.recoverCommand(), a.backupCommand(), a.restoreCommand(), a.migrateCommand())
 	root.AddCommand(a.versionCommand())
 
 	root.SetOut(a.term.Out)

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +10,8 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/pinward/pinward/cmd/internal/login"
@@ -22,10 +26,24 @@ type caller struct {
 	token login.Source
 }
 
-func newTransport() *http.Transport {
+// transportTo trusts the authorities in PINWARD_CA_FILE, if it is set, and no others.
+func (a *app) transportTo(address string) (*http.Transport, error) {
 	t := http.DefaultTransport.(*http.Transport).Clone()
 	t.ResponseHeaderTimeout = 5 * time.Minute
-	return t
+	file := a.getenv("PINWARD_CA_FILE")
+	if file == "" || !strings.HasPrefix(address, "https:") {
+		return t, nil
+	}
+	const remedy = "set it to the PEM file of the authority that signed the server's certificate, or unset it"
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return nil, fail(exitUsage, "PINWARD_CA_FILE: "+err.Error(), remedy)
+	}
+	t.TLSClientConfig = &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: x509.NewCertPool()}
+	if !t.TLSClientConfig.RootCAs.AppendCertsFromPEM(text) {
+		return nil, fail(exitUsage, "PINWARD_CA_FILE holds no certificate", remedy)
+	}
+	return t, nil
 }
 
 func (c *caller) Do(req *http.Request) (*http.Response, error) {
@@ -44,6 +62,10 @@ func (c *caller) Do(req *http.Request) (*http.Response, error) {
 	req.Header.Set("User-Agent", "pinward/"+version())
 
 	resp, err := c.http.Do(req)
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return nil, fail(exitUnavailable, fmt.Sprintf("the certificate of %s is not trusted: %v", req.URL.Host, untrusted.Err),
+			"check the name in PINWARD_ADDR; for a private authority, set PINWARD_CA_FILE to its PEM file")
+	}
 	if err != nil {
 		return nil, unreachable("no answer from the server at "+req.URL.Host, err)
 	}
@@ -71,6 +93,8 @@ func refusal(resp *http.Response) *failure {
 	if json.Unmarshal(body, &f.problem) != nil || f.problem.Code == "" {
 		return notPinward(resp.StatusCode)
 	}
+	// Another replica, or this one once it is back, has the answer.
+	f.unanswered = f.problem.Code == "shutting_down"
 	return f
 }
 

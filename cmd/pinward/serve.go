@@ -26,7 +26,7 @@ const noRevealLimit = -1
 func (a *app) serveCommand() *cobra.Command {
 	var (
 		config      custody.Config
-		listen      string
+		network     networkFlags
 		policyFiles []string
 		door        entrance
 		oidcFile    string
@@ -38,7 +38,8 @@ func (a *app) serveCommand() *cobra.Command {
 		Long: `Run the server. It needs no set-up: by default it uses SQLite and the embedded secret store.
 
 Each flag is also an environment variable: --data-dir is PINWARD_DATA_DIR.
-With --secret-store vault it reads VAULT_ADDR and VAULT_TOKEN.`,
+With --secret-store vault it reads VAULT_ADDR, VAULT_NAMESPACE and VAULT_CACERT,
+and VAULT_TOKEN unless --vault-auth names a login.`,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if err := cmp.Or(checkStorage(config), checkLimits(config)); err != nil {
 				return err
@@ -55,12 +56,16 @@ With --secret-store vault it reads VAULT_ADDR and VAULT_TOKEN.`,
 				return err
 			}
 			config.DisableBuiltinIssuer = oidcFile != "" && !keepBuiltin
-			return localFailure(a.serve(cmd.Context(), listen, door, config))
+			address, err := network.configure(&door, config.Logger)
+			if err != nil {
+				return err
+			}
+			return localFailure(a.serve(cmd.Context(), address, door, config))
 		},
 	}
 	storageFlags(cmd, &config)
+	network.add(cmd)
 	f := cmd.Flags()
-	f.StringVar(&listen, "listen", defaultListen, "the `ADDRESS` to serve HTTP on; port 0 picks a free one")
 	f.StringVar(&door.publicURL, "public-url", "", "the `URL` at which browsers reach the server; by default that of --listen")
 	f.StringVar(&oidcFile, "oidc", "", "a YAML `FILE` of OpenID Connect issuers to trust; turns the built-in issuer off")
 	f.BoolVar(&keepBuiltin, "builtin-issuer", false, "keep accepting the built-in issuer's tokens beside those of --oidc")
@@ -136,8 +141,8 @@ func (a *app) loadIssuers(path string, log *slog.Logger) (api.Issuers, error) {
 	return issuers, nil
 }
 
-func (a *app) serve(ctx context.Context, address string, door entrance, config custody.Config) error {
-	listener, err := net.Listen("tcp", address)
+func (a *app) serve(ctx context.Context, address *net.TCPAddr, door entrance, config custody.Config) error {
+	listener, err := net.ListenTCP("tcp", address)
 	if err != nil {
 		return fail(exitFailed, err.Error(), "choose another address with --listen")
 	}
@@ -148,9 +153,13 @@ func (a *app) serve(ctx context.Context, address string, door entrance, config c
 		return err
 	}
 	log := config.Logger
-	log.Info("listening", "address", listener.Addr().String(), "version", version(), "data_dir", config.DataDir, "secret_store", config.SecretStore)
+	log.Info("listening", "address", listener.Addr().String(), "tls", door.tls != nil, "version", version(), "data_dir", config.DataDir, "secret_store", config.SecretStore)
 	if len(files) == 0 && !config.DisableBuiltinIssuer {
 		log.Info("to sign in, issue a token on this machine and put it in PINWARD_TOKEN", "command", a.issueHint(config))
+	}
+	findings, _ := s.custody.Readiness(ctx) // /readyz reports what stops a reveal
+	for _, f := range findings {
+		log.Warn(f.Detail, "code", f.Code, "remedy", f.Remedy)
 	}
 	err = s.wait(ctx)
 	log.Info("shutting down")
@@ -172,6 +181,16 @@ func (a *app) issueHint(config custody.Config) string {
 	}
 	if config.SecretStore == custody.StoreVault {
 		args = append(args, "--secret-store", custody.StoreVault, "--vault-mount", config.Vault.Mount)
+	}
+	if v := config.Vault; v.Role != "" {
+		for _, flag := range [][]string{
+			{"--vault-auth", v.Auth}, {"--vault-auth-mount", v.AuthMount}, {"--vault-role", v.Role},
+			{"--vault-secret-id-file", v.SecretIDFile}, {"--vault-jwt-file", v.JWTFile},
+		} {
+			if flag[1] != "" {
+				args = append(args, flag...)
+			}
+		}
 	}
 	return when(config.DatabaseURL != "", "PINWARD_DATABASE_URL=... ") + a.commandLine(args...)
 }

@@ -3,10 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -16,15 +18,16 @@ import (
 	"github.com/pinward/pinward/custody"
 )
 
-// shutdownGrace is how long requests may finish. A client that is cut off
-// while it waits for an operation asks again.
+// shutdownGrace is how long requests may finish once the listener is closed.
 const shutdownGrace = 5 * time.Second
 
 // server is a started custody service behind the HTTP API.
 type server struct {
-	custody *custody.Service
-	http    *http.Server
-	failed  chan error
+	custody       *custody.Service
+	http          *http.Server
+	failed        chan error
+	draining      chan struct{}
+	shutdownDelay time.Duration
 }
 
 // entrance is how callers reach a server and sign in. The zero value is the
@@ -32,6 +35,10 @@ type server struct {
 type entrance struct {
 	publicURL string
 	issuers   api.Issuers
+	tls       *tls.Config
+	proxies   []netip.Prefix
+	// shutdownDelay is how long the server goes on serving while /readyz fails.
+	shutdownDelay time.Duration
 }
 
 // startServer starts a server with the default entrance.
@@ -40,12 +47,12 @@ func startServer(ctx context.Context, listener net.Listener, config custody.Conf
 }
 
 // listenerURL is empty for a listener on every interface, whose address names no host.
-func listenerURL(listener net.Listener) string {
+func (e entrance) listenerURL(listener net.Listener) string {
 	host, _, _ := net.SplitHostPort(listener.Addr().String())
 	if net.ParseIP(host).IsUnspecified() {
 		return ""
 	}
-	return "http://" + listener.Addr().String()
+	return "http" + when(e.tls != nil, "s") + "://" + listener.Addr().String()
 }
 
 // start returns once the server answers on listener. ctx bounds only the start.
@@ -57,9 +64,11 @@ func (e entrance) start(ctx context.Context, listener net.Listener, config custo
 	if err != nil {
 		return nil, err
 	}
+	draining := make(chan struct{})
 	handler, err := api.New(api.Config{
 		Custody: service, Logger: config.Logger, Metrics: metrics,
-		Issuers: e.issuers, PublicURL: cmp.Or(e.publicURL, listenerURL(listener)),
+		Issuers: e.issuers, PublicURL: cmp.Or(e.publicURL, e.listenerURL(listener)),
+		TrustedProxies: e.proxies, Draining: draining,
 	})
 	if err == nil {
 		err = service.Start(ctx)
@@ -67,7 +76,7 @@ func (e entrance) start(ctx context.Context, listener net.Listener, config custo
 	if err != nil {
 		return nil, errors.Join(err, service.Close())
 	}
-	s := &server{custody: service, failed: make(chan error, 1), http: &http.Server{
+	s := &server{custody: service, failed: make(chan error, 1), draining: draining, shutdownDelay: e.shutdownDelay, http: &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
@@ -76,6 +85,9 @@ func (e entrance) start(ctx context.Context, listener net.Listener, config custo
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
 	}}
+	if e.tls != nil {
+		listener = tls.NewListener(listener, e.tls)
+	}
 	go func() { s.failed <- s.http.Serve(listener) }()
 	return s, nil
 }
@@ -92,6 +104,9 @@ func (s *server) wait(ctx context.Context) error {
 
 // stop ends requests first, so that none meets a closed database.
 func (s *server) stop() error {
+	close(s.draining)
+	s.http.SetKeepAlivesEnabled(false)
+	time.Sleep(s.shutdownDelay)
 	ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
 	defer cancel()
 	if s.http.Shutdown(ctx) != nil {

@@ -63,12 +63,16 @@ func (a *app) connectTo(ctx context.Context, address, token string) (*session, e
 
 // connectWith sends no token if the source is nil.
 func (a *app) connectWith(ctx context.Context, address string, token login.Source) (*session, error) {
+	transport, err := a.transportTo(address)
+	if err != nil {
+		return nil, err
+	}
 	api, err := client.NewClientWithResponses(address, client.WithHTTPClient(&caller{
 		token: token,
 		http: http.Client{
 			// Following a redirect would send a PIN to wherever it points.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-			Transport:     newTransport(),
+			Transport:     transport,
 		},
 	}))
 	return &session{app: a, ctx: ctx, api: api, address: address}, err

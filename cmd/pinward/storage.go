@@ -21,6 +21,13 @@ func storageFlags(cmd *cobra.Command, config *custody.Config) {
 	f.StringVar(&config.DatabaseURL, "database-url", "", "a PostgreSQL `URL`, in place of SQLite; one with a password belongs in PINWARD_DATABASE_URL")
 	enumFlag(cmd, &config.SecretStore, "secret-store", "where PINs are kept", custody.StoreEmbedded, custody.StoreVault)
 	vaultMountFlag(cmd, &config.Vault)
+	vault := &config.Vault
+	vault.Auth = custody.VaultToken
+	enumFlag(cmd, &vault.Auth, "vault-auth", "how to log in to Vault", custody.VaultToken, custody.VaultAppRole, custody.VaultKubernetes)
+	f.StringVar(&vault.AuthMount, "vault-auth-mount", "", "the `PATH` of the auth method; by default its name")
+	f.StringVar(&vault.Role, "vault-role", "", "the Kubernetes `ROLE`, or the AppRole's role id")
+	f.StringVar(&vault.SecretIDFile, "vault-secret-id-file", "", "the `FILE` of the AppRole's secret id")
+	f.StringVar(&vault.JWTFile, "vault-jwt-file", "", "the `FILE` of the Kubernetes token; by default the service account's")
 }
 
 func vaultMountFlag(cmd *cobra.Command, config *custody.VaultConfig) {
@@ -30,6 +37,23 @@ func vaultMountFlag(cmd *cobra.Command, config *custody.VaultConfig) {
 func checkStorage(config custody.Config) error {
 	if config.DataDir == "" && (config.DatabaseURL == "" || config.SecretStore != custody.StoreVault) {
 		return usageErrorf("--data-dir is required, except with both PostgreSQL and Vault")
+	}
+	return checkVaultLogin(config.Vault)
+}
+
+// checkVaultLogin refuses a flag that would be ignored: the server would run
+// on some other token than was meant.
+func checkVaultLogin(v custody.VaultConfig) error {
+	logsIn := v.Auth == custody.VaultAppRole || v.Auth == custody.VaultKubernetes
+	switch {
+	case logsIn && v.Role == "":
+		return usageErrorf("--vault-auth %s needs --vault-role", v.Auth)
+	case !logsIn && v.Role+v.AuthMount != "":
+		return usageErrorf("--vault-role and --vault-auth-mount need --vault-auth approle or kubernetes")
+	case (v.Auth == custody.VaultAppRole) != (v.SecretIDFile != ""):
+		return usageErrorf("--vault-auth approle and --vault-secret-id-file go together")
+	case v.Auth != custody.VaultKubernetes && v.JWTFile != "":
+		return usageErrorf("--vault-jwt-file needs --vault-auth kubernetes")
 	}
 	return nil
 }

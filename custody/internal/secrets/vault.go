@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,20 +14,52 @@ import (
 )
 
 // OpenVault opens the store on a KV v2 mount, and refuses a mount that could
-// lose a PIN. ctx bounds only the opening; a renewable token is renewed until
-// Close.
+// lose a PIN. ctx bounds only the opening; the token is kept alive until Close.
 func OpenVault(ctx context.Context, o VaultOptions) (*Store, error) {
-	v, err := dialVault(o)
+	v, token, err := connectVault(ctx, o)
 	if err != nil {
 		return nil, err
 	}
-	for _, step := range []func(context.Context) error{v.startRenewal, v.checkEngine, v.check} {
-		if err := step(ctx); err != nil {
-			v.close()
-			return nil, err
-		}
+	switch {
+	case v.login != nil:
+		v.startRenewal(ctx, v.renewOrLogIn)
+	case token.Renewable:
+		v.startRenewal(ctx, v.renew)
 	}
 	return &Store{kind: "vault", backend: v}, nil
+}
+
+// InspectVault is OpenVault that leaves the token's lease as it is.
+func InspectVault(ctx context.Context, o VaultOptions) (*Store, error) {
+	v, _, err := connectVault(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{kind: "vault", backend: v}, nil
+}
+
+func connectVault(ctx context.Context, o VaultOptions) (_ *vault, token *tokenFacts, err error) {
+	v, err := dialVault(o)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() {
+		if err != nil {
+			v.close()
+		}
+	}()
+	if v.login != nil {
+		if err := v.logIn(ctx); err != nil {
+			return nil, nil, err
+		}
+	}
+	if token, err = v.lookUpToken(ctx); err != nil {
+		return nil, nil, err
+	}
+	if err := v.checkEngine(ctx); err != nil {
+		return nil, nil, err
+	}
+	return v, token, v.check(ctx)
 }
 
 // vault keeps each record as a KV v2 secret.
@@ -34,6 +67,7 @@ type vault struct {
 	client      *api.Client
 	transport   *http.Transport
 	mount       string
+	login       *login // nil with a token that was given
 	stopRenewal func()
 }
 
@@ -60,9 +94,13 @@ func (v *vault) read(ctx context.Context, path string) ([]byte, int64, error) {
 }
 
 func (v *vault) write(ctx context.Context, path string, data []byte, previous int64) error {
-	reply, err := v.client.Logical().WriteWithContext(ctx, v.mount+"/data/"+path, map[string]any{
-		"data":    json.RawMessage(data),
-		"options": map[string]int64{"cas": previous},
+	var reply *api.Secret
+	err := v.authorized(ctx, func() (err error) {
+		reply, err = v.client.Logical().WriteWithContext(ctx, v.mount+"/data/"+path, map[string]any{
+			"data":    json.RawMessage(data),
+			"options": map[string]int64{"cas": previous},
+		})
+		return err
 	})
 	if err == nil && reply != nil && reply.Data["version"] != nil {
 		return nil
@@ -97,6 +135,7 @@ func (v *vault) list(ctx context.Context, dir string) ([]string, error) {
 
 func (v *vault) close() {
 	v.stopRenewal()
+	v.logOut()
 	v.transport.CloseIdleConnections()
 }
 
@@ -106,16 +145,19 @@ func (v *vault) close() {
 func get[T any](ctx context.Context, v *vault, path string, query url.Values) (*T, error) {
 	ctx, cancel := context.WithCancel(ctx) // releases the client's timeout
 	defer cancel()
-	resp, err := v.client.Logical().ReadRawWithDataWithContext(ctx, path, query)
-	if resp != nil {
+	var body []byte
+	err := v.authorized(ctx, func() error {
+		resp, err := v.client.Logical().ReadRawWithDataWithContext(ctx, path, query)
+		if resp == nil {
+			return err
+		}
 		defer resp.Body.Close()
-	}
+		var readErr error
+		body, readErr = io.ReadAll(resp.Body)
+		return cmp.Or(readErr, err)
+	})
 	if err != nil && statusOf(err) != http.StatusNotFound {
 		return nil, v.explain(err)
-	}
-	body, readErr := io.ReadAll(resp.Body)
-	if readErr != nil {
-		return nil, v.explain(readErr)
 	}
 	var reply struct {
 		Data   *T       `json:"data"`

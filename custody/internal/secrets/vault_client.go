@@ -33,6 +33,7 @@ type VaultOptions struct {
 	Address string        // default: VAULT_ADDR
 	Token   redacted.Text // default: VAULT_TOKEN, else the token of `vault login`
 	Mount   string        // default: "pinward"
+	Login   VaultLogin
 }
 
 // dialVault configures a client. It sends nothing.
@@ -40,6 +41,10 @@ func dialVault(o VaultOptions) (*vault, error) {
 	mount := cmp.Or(strings.Trim(o.Mount, "/"), defaultMount)
 	if !mountName.MatchString(mount) {
 		return nil, unavailable("a Vault mount is named with letters, digits, '-', '_' and '/'")
+	}
+	login, err := newLogin(o.Login)
+	if err != nil {
+		return nil, err
 	}
 	config := api.DefaultConfig()
 	if config.Error != nil {
@@ -61,6 +66,11 @@ func dialVault(o VaultOptions) (*vault, error) {
 	if err != nil {
 		return nil, unavailable("Vault's address or settings: %w", err)
 	}
+	v := &vault{client: client, transport: transport, mount: mount, login: login, stopRenewal: func() {}}
+	if login != nil {
+		client.ClearToken()
+		return v, nil
+	}
 	token := cmp.Or(o.Token.Expose(), client.Token())
 	if token == "" {
 		if token, err = loginToken(); err != nil {
@@ -68,7 +78,7 @@ func dialVault(o VaultOptions) (*vault, error) {
 		}
 	}
 	client.SetToken(strings.TrimSpace(token))
-	return &vault{client: client, transport: transport, mount: mount, stopRenewal: func() {}}, nil
+	return v, nil
 }
 
 // loginToken may be empty: behind a Vault Proxy, no token is needed.
@@ -83,28 +93,35 @@ func loginToken() (string, error) {
 // explain turns an error of the Vault client into one that a person can act on.
 // It drops any text that is not Vault's own, as a proxy may echo the request.
 func (v *vault) explain(err error) error {
+	if errors.Is(err, ErrUnavailable) { // a failed login
+		return err
+	}
 	addr := v.client.Address()
 	if transport, ok := errors.AsType[*url.Error](err); ok {
-		return unavailable("cannot reach Vault at %s: %w", addr, transport.Err)
+		return faultUnreachable.because("cannot reach Vault at %s: %w", addr, transport.Err)
 	}
 	reply, ok := errors.AsType[*api.ResponseError](err)
 	if !ok {
-		return unavailable("no usable reply from Vault at %s: %w", addr, err)
+		return faultUnreachable.because("no usable reply from Vault at %s: %w", addr, err)
 	}
-	said := strings.Join(strings.Fields(strings.Join(reply.Errors, "; ")), " ")
+	said := saidBy(reply)
 	switch {
 	case reply.RawError:
-		return unavailable("something other than Vault answered HTTP %d at %s: check the address and any proxy", reply.StatusCode, addr)
+		return faultUnreachable.because("something other than Vault answered HTTP %d at %s: check the address and any proxy", reply.StatusCode, addr)
 	case reply.StatusCode == http.StatusForbidden:
-		return unavailable("Vault denied %s: %w", reply.URL, errDenied)
+		return faultDenied.because("Vault denied %s: %w", reply.URL, errDenied)
 	case reply.StatusCode == http.StatusServiceUnavailable && strings.Contains(said, "sealed"):
-		return unavailable("Vault at %s is sealed: unseal it", addr)
+		return faultSealed.because("Vault at %s is sealed: unseal it", addr)
 	}
 	return unavailable("Vault at %s answered HTTP %d: %s", addr, reply.StatusCode, said)
 }
 
+func saidBy(reply *api.ResponseError) string {
+	return strings.Join(strings.Fields(strings.Join(reply.Errors, "; ")), " ")
+}
+
 func (v *vault) notVault() error {
-	return unavailable("the reply from %s is not Vault's: check the address and any proxy", v.client.Address())
+	return faultUnreachable.because("the reply from %s is not Vault's: check the address and any proxy", v.client.Address())
 }
 
 // statusOf returns the HTTP status behind an error of the Vault client, or 0.

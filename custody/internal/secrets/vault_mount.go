@@ -82,7 +82,7 @@ func (v *vault) installPolicy(ctx context.Context) error {
 func (v *vault) checkEngine(ctx context.Context) error {
 	m, err := get[api.MountOutput](ctx, v, "sys/internal/ui/mounts/"+v.mount, nil)
 	if errors.Is(err, errDenied) || errors.Is(err, ErrNotFound) {
-		return unavailable("the mount %q is missing or closed to this token: run `pinward vault setup`, and use a token with its policy", v.mount)
+		return faultMount.because("the mount %q is missing or closed to this token: run `pinward vault setup`, and use a token with its policy", v.mount)
 	}
 	if err != nil {
 		return err
@@ -92,7 +92,7 @@ func (v *vault) checkEngine(ctx context.Context) error {
 
 func (v *vault) requireKV2(m *api.MountOutput) error {
 	if m.Type != "kv" || m.Options["version"] != "2" {
-		return unavailable("the mount %q is not KV version 2, so it cannot keep a PIN from being overwritten: use another mount", v.mount)
+		return faultMount.because("the mount %q is not KV version 2, so it cannot keep a PIN from being overwritten: use another mount", v.mount)
 	}
 	return nil
 }
@@ -104,13 +104,13 @@ func (v *vault) check(ctx context.Context) error {
 	}
 	c, err := get[config](ctx, v, v.mount+"/config", nil)
 	if errors.Is(err, ErrNotFound) {
-		return unavailable("the mount %q is not KV version 2: use another mount", v.mount)
+		return faultMount.because("the mount %q is not KV version 2: use another mount", v.mount)
 	}
 	if err != nil {
 		return fmt.Errorf("check the mount %q: %w", v.mount, err)
 	}
 	if after, err := time.ParseDuration(c.DeleteVersionAfter); err != nil || after > 0 {
-		return unavailable("the mount %q has delete_version_after=%s and would delete PINs: run `vault write %s/config delete_version_after=0s`", v.mount, c.DeleteVersionAfter, v.mount)
+		return faultExpiry.because("the mount %q has delete_version_after=%s and would delete PINs: run `vault write %s/config delete_version_after=0s`", v.mount, c.DeleteVersionAfter, v.mount)
 	}
 	return nil
 }

@@ -12,28 +12,33 @@ const (
 	maxRenewalRetry = 10 * time.Second
 )
 
-// startRenewal proves the token and, if it can be renewed, keeps it alive until
-// close. Past the token's maximum TTL nothing can, and Check then fails; a
-// periodic token has no such limit.
-func (v *vault) startRenewal(ctx context.Context) error {
-	type token struct {
-		Renewable bool `json:"renewable"`
-	}
-	t, err := get[token](ctx, v, "auth/token/lookup-self", nil)
+// tokenFacts is what Vault says of a token. Times are in seconds, and 0 is none.
+type tokenFacts struct {
+	Renewable      bool  `json:"renewable"`
+	TTL            int64 `json:"ttl"`
+	CreationTTL    int64 `json:"creation_ttl"`
+	Period         int64 `json:"period"`
+	ExplicitMaxTTL int64 `json:"explicit_max_ttl"`
+}
+
+func (v *vault) lookUpToken(ctx context.Context) (*tokenFacts, error) {
+	t, err := get[tokenFacts](ctx, v, "auth/token/lookup-self", nil)
 	if errors.Is(err, ErrNotFound) {
-		return v.notVault()
+		return nil, v.notVault()
 	}
-	if err != nil || !t.Renewable {
-		return err
-	}
+	return t, err
+}
+
+// startRenewal keeps the token alive until close. Nothing can keep a token
+// that was given past its maximum TTL; a periodic one has no such limit.
+func (v *vault) startRenewal(ctx context.Context, renew func(context.Context) (time.Duration, error)) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var renewer sync.WaitGroup
-	renewer.Go(func() { keepAlive(ctx, v.renew) })
+	renewer.Go(func() { keepAlive(ctx, renew) })
 	v.stopRenewal = func() {
 		cancel()
 		renewer.Wait()
 	}
-	return nil
 }
 
 func (v *vault) renew(ctx context.Context) (time.Duration, error) {

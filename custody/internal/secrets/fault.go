@@ -1,0 +1,44 @@
+package secrets
+
+import "errors"
+
+// Severity is how much a fault matters.
+type Severity int
+
+// The severities.
+const (
+	Blocking Severity = iota // PINs cannot be read or safely kept
+	Partial                  // something else fails, or all will soon
+	Risk                     // all works, but less safely than it could
+)
+
+// Fault names what is wrong with a store. Its text holds no secret, address or
+// name from the settings, so it may be shown to anyone.
+type Fault struct {
+	Code           string
+	Severity       Severity
+	Detail, Remedy string
+}
+
+// faultError is an error for the operator that also has a public name.
+type faultError struct {
+	error
+	fault Fault
+}
+
+func (e faultError) Unwrap() error { return e.error }
+
+func (f Fault) because(format string, args ...any) error {
+	return faultError{unavailable(format, args...), f}
+}
+
+// FaultOf names an error of this package.
+func FaultOf(err error) Fault {
+	if named, ok := errors.AsType[faultError](err); ok {
+		return named.fault
+	}
+	return Fault{
+		Code: "secret_store_unavailable", Detail: "The secret store cannot be used.",
+		Remedy: "Mend the cause, which `pinward doctor` and the server's log give.",
+	}
+}
