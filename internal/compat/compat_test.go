@@ -1,0 +1,78 @@
+// Package compat_test holds the exported Go names to the README's promise.
+package compat_test
+
+import (
+	"flag"
+	"go/importer"
+	"go/token"
+	"go/types"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	// Imported so that a change to one of them discards go test's cached result.
+	_ "github.com/pinward/pinward/api"
+	_ "github.com/pinward/pinward/audit"
+	_ "github.com/pinward/pinward/custody"
+	_ "github.com/pinward/pinward/custody/sandbox"
+	_ "github.com/pinward/pinward/policies"
+)
+
+const (
+	module   = "github.com/pinward/pinward/"
+	listFile = "testdata/exported.txt"
+)
+
+var update = flag.Bool("update", false, "add new names to "+listFile+"; it never takes one out")
+
+func TestExportedNamesAreKept(t *testing.T) {
+	text, err := os.ReadFile(listFile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
+	current := describe(load(t, "api", "audit", "custody", "custody/sandbox", "policies")...)
+	if gone := without(promised, current); len(gone) > 0 {
+		t.Fatalf("removed or changed, which breaks programs that use them:\n%s", strings.Join(gone, "\n"))
+	}
+	added := without(current, promised)
+	if *update {
+		if err := os.WriteFile(listFile, []byte(strings.Join(current, "\n")+"\n"), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if len(added) > 0 {
+		t.Errorf("new names; to keep them for good, run go test ./internal/compat -update:\n%s", strings.Join(added, "\n"))
+	}
+}
+
+func without(lines, sorted []string) []string {
+	sorted = slices.Sorted(slices.Values(sorted))
+	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool {
+		_, found := slices.BinarySearch(sorted, line)
+		return found
+	})
+}
+
+// load reads packages from the compiler's export data.
+func load(t *testing.T, names ...string) (packages []*types.Package) {
+	compiled := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) {
+		list := exec.Command("go", "list", "-export", "-f", "{{.Export}}", path)
+		list.Stderr = os.Stderr
+		file, err := list.Output()
+		if err != nil {
+			return nil, err
+		}
+		return os.Open(strings.TrimSpace(string(file)))
+	})
+	for _, name := range names {
+		p, err := compiled.Import(module + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		packages = append(packages, p)
+	}
+	return packages
+}
