@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -21,7 +22,12 @@ const (
 type postgres struct {
 	locks    *pgx.Conn // advisory locks last as long as their connection
 	listener *pgxpool.Pool
+	// stopWatching ends keepAttending, which has locks to itself until then.
+	stopWatching func()
 }
+
+// reconnectPause is how often a server that has lost its lock asks for it again.
+const reconnectPause = 250 * time.Millisecond
 
 func openPostgres(ctx context.Context, o Options) (*DB, error) {
 	config, err := pgxpool.ParseConfig(o.URL)
@@ -45,8 +51,11 @@ func openPostgres(ctx context.Context, o Options) (*DB, error) {
 	// A writer that cannot get its turn says so soon, as on SQLite.
 	writer := conn.Copy()
 	writer.RuntimeParams["lock_timeout"] = "3s"
+	// A machine that dies in a transaction closes no connection, and would keep
+	// the log locked against every other server until TCP noticed, hours later.
+	writer.RuntimeParams["idle_in_transaction_session_timeout"] = "30s"
 	return &DB{
-		engine: &postgres{locks: locks, listener: listener},
+		engine: &postgres{locks: locks, listener: listener, stopWatching: func() {}},
 		read:   newPool(stdlib.OpenDB(*conn), 8),
 		write:  newPool(stdlib.OpenDB(*writer), 6),
 	}, nil
@@ -66,14 +75,53 @@ func (p *postgres) exclusively(ctx context.Context, fn func() error) error {
 // attend shares a lock with the other servers. Being able to hold it
 // exclusively, for a moment, shows that there are none.
 func (p *postgres) attend(ctx context.Context) (alone bool, err error) {
+	p.stopWatching()
 	if _, err := p.locks.Exec(ctx, `SELECT pg_advisory_lock_shared($1)`, serverLock); err != nil {
 		return false, err
 	}
 	err = p.locks.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock($1)`, serverLock).Scan(&alone)
+	watch, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var watcher sync.WaitGroup
+	watcher.Go(func() { p.keepAttending(watch) })
+	p.stopWatching = func() {
+		cancel()
+		watcher.Wait()
+	}
 	return alone, err
 }
 
+// keepAttending takes the lock again whenever its connection is lost, as when
+// PostgreSQL restarts. A server that starts in the gap thinks itself alone and
+// overtakes the claims of this one, which costs a resend but no PIN.
+func (p *postgres) keepAttending(ctx context.Context) {
+	for {
+		// Nothing is listened for, so this returns only when the connection or ctx ends.
+		_ = p.locks.PgConn().WaitForNotification(ctx)
+		for ctx.Err() == nil && p.attendAgain(ctx) != nil {
+			select {
+			case <-ctx.Done():
+			case <-time.After(reconnectPause):
+			}
+		}
+		if ctx.Err() != nil {
+			return
+		}
+	}
+}
+
+func (p *postgres) attendAgain(ctx context.Context) error {
+	_ = p.locks.Close(ctx) // it is broken already
+	conn, err := pgx.ConnectConfig(ctx, p.locks.Config())
+	if err != nil {
+		return err
+	}
+	p.locks = conn
+	_, err = conn.Exec(ctx, `SELECT pg_advisory_lock_shared($1)`, serverLock)
+	return err
+}
+
 func (p *postgres) close() error {
+	p.stopWatching()
 	p.listener.Close()
 	return p.locks.Close(context.Background())
 }
