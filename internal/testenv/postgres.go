@@ -43,21 +43,9 @@ func Postgres(t testing.TB) string {
 var databases atomic.Int64
 
 var sharedCluster = sync.OnceValues(func() (*cluster, error) {
-	bin, err := findPostgres()
-	if err != nil {
-		return nil, err
-	}
-	c := &cluster{bin: bin, password: rand.Text()}
+	c := &cluster{}
 	stopAfterTests(c.remove)
-	if err := c.create(); err != nil {
-		return nil, err
-	}
-	err = c.start()
-	// Another process may take a free port before PostgreSQL binds it.
-	for retries := 3; retries > 0 && errors.Is(err, errPostgresExited); retries-- {
-		err = c.start()
-	}
-	return c, err
+	return c, c.launch()
 })
 
 // findPostgres returns the directory that really holds the server's programs:
@@ -95,8 +83,32 @@ type cluster struct {
 	bin, dir string
 	password string
 	port     int
-	attr     *syscall.SysProcAttr
-	stop     func()
+	// durable has a commit reach the kernel before it is acknowledged, so that
+	// it outlives the server, though not the machine.
+	durable bool
+	attr    *syscall.SysProcAttr
+	stop    func()
+}
+
+// launch creates the cluster and starts it on a free port.
+func (c *cluster) launch() (err error) {
+	if c.bin, err = findPostgres(); err != nil {
+		return err
+	}
+	c.password = rand.Text()
+	if err := c.create(); err != nil {
+		return err
+	}
+	// Another process may take a free port before PostgreSQL binds it.
+	for range 4 {
+		if c.port, err = freePort(); err != nil {
+			return err
+		}
+		if err = c.start(); !errors.Is(err, errPostgresExited) {
+			break
+		}
+	}
+	return err
 }
 
 func (c *cluster) create() (err error) {
@@ -120,10 +132,7 @@ func (c *cluster) create() (err error) {
 	return nil
 }
 
-func (c *cluster) start() (err error) {
-	if c.port, err = freePort(); err != nil {
-		return err
-	}
+func (c *cluster) start() error {
 	log, err := os.Create(filepath.Join(c.dir, "log"))
 	if err != nil {
 		return err
@@ -131,7 +140,7 @@ func (c *cluster) start() (err error) {
 	defer log.Close()
 	server := c.command("postgres", "-D", "data", "-h", "127.0.0.1", "-p", strconv.Itoa(c.port),
 		"--unix_socket_directories=", "--max_connections=300", "--shared_buffers=32MB",
-		"--fsync=off", "--synchronous_commit=off", "--full_page_writes=off")
+		"--fsync=off", "--synchronous_commit="+strconv.FormatBool(c.durable), "--full_page_writes=off")
 	server.Stdout, server.Stderr = log, log
 	exited, err := c.spawn(server)
 	if err != nil {

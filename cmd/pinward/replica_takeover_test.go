@@ -1,0 +1,53 @@
+//go:build unix
+
+package main
+
+import (
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/pinward/pinward/custody/sandbox"
+	"github.com/pinward/pinward/internal/testenv"
+)
+
+// It waits out a real lease and a real sweep, about a minute, so the two ways
+// in which a server can go share that wait.
+func TestReplicaTakesOverFromOneKilledAndOneFrozen(t *testing.T) {
+	t.Parallel()
+	set := newReplicaSet(t, 3, testenv.SharedVault(t), testenv.Postgres(t))
+	ids := set.enrol(1, replicaAdmin)
+	set.awaitInspection()
+
+	killed := make(chan int, 1)
+	kill := sync.OnceFunc(func() { killed <- set.kill(callingMeta) })
+	set.meta.Watch(sandbox.Hook{Kind: sandbox.SetPIN, After: func(sandbox.Call) { kill() }})
+	set.rotate(set.live()[0], ids[0]) // the kill may take the reply with it
+	if n := <-killed; n != 1 {
+		t.Fatalf("%d servers were calling Meta", n)
+	}
+	set.freezeInTransaction(set.live()[0])
+	set.requireRotated(2, ids...)
+}
+
+// freezeInTransaction stops a server while it has the log locked. To the
+// database it looks like a machine that lost power: its connection stays open.
+func (set *replicaSet) freezeInTransaction(r *replica) {
+	set.t.Helper()
+	ctx, blocker := set.t.Context(), set.connect()
+	set.withdraw(func(other *replica) bool { return other == r })
+	if _, err := blocker.Exec(ctx, `BEGIN; SELECT FROM audit_head FOR UPDATE`); err != nil {
+		set.t.Fatal(err)
+	}
+	// Readiness takes the lock, as every write does.
+	go r.as(set.admin).GetReadinessWithResponse(ctx) //nolint:errcheck // It is never answered.
+	sessions := `pg_stat_activity WHERE application_name = '` + r.name + `' AND query LIKE '%audit_head%' AND `
+	set.awaitRows(1, sessions+`wait_event_type = 'Lock'`)
+	if err := r.cmd.Process.Signal(syscall.SIGSTOP); err != nil {
+		set.t.Fatal(err)
+	}
+	if _, err := blocker.Exec(ctx, `ROLLBACK`); err != nil {
+		set.t.Fatal(err)
+	}
+	set.awaitRows(1, sessions+`state = 'idle in transaction'`)
+}
