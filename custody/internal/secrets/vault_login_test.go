@@ -177,7 +177,7 @@ func TestKubernetesLoginReadsTheJWTEachTime(t *testing.T) {
 	key, caPEM := testAuthority(t)
 	project := func() {
 		token, err := jwt.NewWithClaims(jwt.SigningMethodES256, jwt.MapClaims{
-			"jti": newID(), "aud": "vault", "iat": time.Now().Unix(), "exp": time.Now().Add(time.Hour).Unix(), "sub": "system:serviceaccount:chat:pinward",
+			"jti": newID(), "aud": []string{"vault"}, "iat": time.Now().Unix(), "exp": time.Now().Add(time.Hour).Unix(), "sub": "system:serviceaccount:chat:pinward",
 			"kubernetes.io": fields{"namespace": "chat", "serviceaccount": fields{"name": "pinward", "uid": "u1"}},
 		}).SignedString(key)
 		must(t, err)
