@@ -71,6 +71,10 @@ type harness struct {
 	// excused holds what a test has put beyond Pinward's promises: PINs set
 	// behind its back, and versions destroyed in Vault.
 	excused map[string]bool
+	// sabotaged says that the test breaks the promises on purpose.
+	sabotaged bool
+	// afterwards runs once the promises are checked and the service is closed.
+	afterwards []func()
 }
 
 // onBoth runs a test in parallel on each database.
@@ -98,8 +102,13 @@ func newHarness(t *testing.T, databaseURL string, vault *testenv.VaultServer) *h
 	}
 	h.open()
 	t.Cleanup(func() {
-		defer h.crash()
-		if !t.Failed() {
+		defer func() {
+			h.crash()
+			for _, fn := range h.afterwards {
+				fn()
+			}
+		}()
+		if !t.Failed() && !h.sabotaged {
 			h.checkPromises()
 		}
 	})

@@ -1,0 +1,98 @@
+package custody
+
+import (
+	"testing"
+
+	"github.com/pinward/pinward/custody/internal/database"
+	"github.com/pinward/pinward/custody/internal/plan"
+)
+
+// plantedBug makes the service's surroundings misbehave as a bug in it would.
+type plantedBug struct {
+	name   string
+	breaks promise
+	// forgets is a write that the store acknowledges and drops.
+	forgets faultSite
+	// hidesRollbacks reports success for a transaction that was rolled back.
+	hidesRollbacks bool
+	// schema is run on the database, which is SQLite, at the start.
+	schema    string
+	atRestart func(*simulation)
+}
+
+func editNumbers(edit func(*number)) func(*simulation) {
+	return func(m *simulation) {
+		for _, n := range m.fleet {
+			row := m.row(n)
+			edit(row)
+			m.ok(m.s.db.Transact(m.ctx, func(db database.Session) error { return numbers.Update(db, row) }))
+		}
+	}
+}
+
+var plantedBugs = []plantedBug{
+	{name: "the store acknowledges a PIN and drops it", breaks: promiseKept, forgets: sitePIN},
+	{
+		name: "a restart forgets the candidates", breaks: promiseKept,
+		atRestart: editNumbers(func(n *number) { n.Standing.Candidates = nil }),
+	},
+	{
+		name: "a commit reports success and is rolled back", breaks: promiseRecorded, hidesRollbacks: true,
+		schema: `CREATE TRIGGER bug BEFORE INSERT ON audit_entries WHEN NEW.action = 'pin.reveal' BEGIN SELECT RAISE(ABORT, 'disk full'); END`,
+	},
+	{
+		name: "a reveal is left out of known_by", breaks: promiseRecorded,
+		schema: `CREATE TRIGGER bug BEFORE INSERT ON knowers BEGIN SELECT RAISE(IGNORE); END`,
+	},
+	{
+		name: "a restart wipes the ledger", breaks: promiseNoLock,
+		atRestart: editNumbers(func(n *number) { n.Ration = plan.Budget{} }),
+	},
+	{
+		name: "a restart takes uncertain for confirmed", breaks: promiseHonest,
+		atRestart: editNumbers(func(n *number) {
+			if n.Standing.State == plan.Uncertain {
+				n.Standing.State = plan.Confirmed
+			}
+		}),
+	},
+	{
+		name: "a leaver gets their numbers back", breaks: promiseOwned,
+		schema: `CREATE TRIGGER bug AFTER UPDATE ON runs WHEN NEW.kind = 'offboarding' AND NEW.state = 'completed' BEGIN
+			UPDATE numbers SET owner = (SELECT from_owner FROM chores WHERE run_id = NEW.id AND number_id = numbers.id AND from_owner <> '')
+			WHERE id IN (SELECT number_id FROM chores WHERE run_id = NEW.id AND from_owner <> ''); END`,
+	},
+	{
+		name: "a handover skips its rotation", breaks: promiseOwned,
+		schema: `CREATE TRIGGER bug AFTER INSERT ON chores WHEN (SELECT kind FROM runs WHERE id = NEW.run_id) = 'handover' BEGIN
+			UPDATE chores SET steps = '["transfer"]', shed = '' WHERE id = NEW.id; END`,
+	},
+	{
+		name: "a restart does not revive open operations", breaks: promiseEnds,
+		atRestart: func(m *simulation) {
+			m.exec(`UPDATE operations SET leased_until = $1 WHERE finished_at = 0`, m.now().AddDate(1, 0, 0))
+			m.exec(`UPDATE operations SET due_at = leased_until WHERE finished_at = 0`)
+		},
+	},
+}
+
+func TestSimulationCatchesPlantedBugs(t *testing.T) {
+	t.Parallel()
+	const seeds = 8
+	for _, bug := range plantedBugs {
+		t.Run(bug.name, func(t *testing.T) {
+			t.Parallel()
+			for seed := uint64(1); seed <= seeds; seed++ {
+				m := newSimulation(t, "sqlite", seed, bug)
+				m.sabotaged = true
+				if m.run(); len(m.breaches) > 0 {
+					first := m.breaches[0]
+					t.Logf("seed %d, after %d steps: %s", seed, m.tally["steps"], first.detail)
+					equal(t, "the promise broken", first.promise, bug.breaks)
+					return
+				}
+			}
+			t.Errorf("%d seeds did not find it", seeds)
+		})
+	}
+}
