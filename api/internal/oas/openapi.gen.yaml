@@ -796,6 +796,15 @@ components:
       required: [status]
       properties:
         status: {type: string}
+        findings: {type: array, items: {$ref: "#/components/schemas/Diagnostic"}, description: What is amiss without keeping the server from serving}
+    Diagnostic:
+      type: object
+      required: [code, warning, detail, remedy]
+      properties:
+        code: {type: string}
+        warning: {type: boolean}
+        detail: {type: string}
+        remedy: {type: string}
     Problem:
       type: object
       required: [code, detail, remedy]

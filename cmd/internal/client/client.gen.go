@@ -1160,6 +1160,14 @@ type DeregisterRequest struct {
 	Reason Reason `json:"reason"`
 }
 
+// Diagnostic defines model for Diagnostic.
+type Diagnostic struct {
+	Code    string `json:"code"`
+	Detail  string `json:"detail"`
+	Remedy  string `json:"remedy"`
+	Warning bool   `json:"warning"`
+}
+
 // DiscoverRequest With no ids, every business that the token can see is walked.
 type DiscoverRequest struct {
 	BusinessIds []string `json:"business_ids,omitempty,omitzero"`
@@ -1353,7 +1361,9 @@ type HandoverRequest struct {
 
 // Health defines model for Health.
 type Health struct {
-	Status string `json:"status"`
+	// Findings What is amiss without keeping the server from serving
+	Findings []Diagnostic `json:"findings,omitempty,omitzero"`
+	Status   string       `json:"status"`
 }
 
 // Identity defines model for Identity.

@@ -219,7 +219,7 @@ func TestRacedCheckpointsNeverGoBackwards(t *testing.T) {
 	eachBackend(t, func(t *testing.T, open func() *Store) {
 		must(t, errors.Join(race(open, func(i int, s *Store) error {
 			for size := int64(i); size < 40; size += 8 {
-				if err := s.PutCheckpoint(t.Context(), CheckpointRecord{size, fmt.Sprintf("head\n%d\n", size)}); err != nil {
+				if err := s.PutCheckpoint(t.Context(), CheckpointRecord{Size: size, Signed: fmt.Sprintf("head\n%d\n", size)}); err != nil {
 					return err
 				}
 				if got, err := s.Checkpoint(t.Context()); err != nil || got.Size < size {
@@ -228,8 +228,13 @@ func TestRacedCheckpointsNeverGoBackwards(t *testing.T) {
 			}
 			return nil
 		})...))
-		if got, err := open().Checkpoint(t.Context()); err != nil || got != (CheckpointRecord{39, "head\n39\n"}) {
+		if got, err := open().Checkpoint(t.Context()); err != nil || got != (CheckpointRecord{Size: 39, Signed: "head\n39\n"}) {
 			t.Errorf("Checkpoint: %+v, %v", got, err)
+		}
+		restored := CheckpointRecord{Epoch: 1, Size: 2, Signed: "restored"}
+		must(t, errors.Join(open().PutCheckpoint(t.Context(), restored), open().PutCheckpoint(t.Context(), CheckpointRecord{Size: 40})))
+		if got, err := open().Checkpoint(t.Context()); err != nil || got != restored {
+			t.Errorf("after a restore: %+v, %v", got, err)
 		}
 	})
 }
