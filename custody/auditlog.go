@@ -50,10 +50,8 @@ func appendEntries(db database.Session, tree audit.Tree, entries []*entryRow) er
 	if len(entries) == 0 {
 		return nil
 	}
-	for _, entry := range entries {
-		if err := entryRows.Insert(db, entry); err != nil {
-			return err
-		}
+	if err := entryRows.InsertAll(db, entries); err != nil {
+		return err
 	}
 	head, err := tree.MarshalBinary()
 	if err != nil {

@@ -56,15 +56,15 @@ func (s *Service) commitWrites() {
 	for {
 		select {
 		case first := <-s.writes:
-			s.commitBatch(s.gather(first))
+			s.commitBatch([]*write{first})
 		case <-s.closing:
 			return
 		}
 	}
 }
 
-func (s *Service) gather(first *write) []*write {
-	batch := []*write{first}
+// gather adds the calls that are waiting to a batch.
+func (s *Service) gather(batch []*write) []*write {
 	for len(batch) < maxBatch {
 		select {
 		case w := <-s.writes:
@@ -77,6 +77,7 @@ func (s *Service) gather(first *write) []*write {
 }
 
 func (s *Service) commitBatch(batch []*write) {
+	batch = s.gather(batch)
 	// No caller's context: one who hangs up must not undo the others.
 	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 	defer cancel()
@@ -87,7 +88,9 @@ func (s *Service) commitBatch(batch []*write) {
 			return err
 		}
 		var jobs []database.Job
-		for _, w := range batch {
+		db = db.ForTries()
+		for i := 0; i < len(batch); i++ {
+			w := batch[i]
 			tx := &txn{view: view{call: w.call, s: s, db: db, now: s.now()}, tree: tree}
 			if w.err, err = db.Try(func() error { return tx.try(w.fn) }); err != nil {
 				return err
@@ -95,6 +98,7 @@ func (s *Service) commitBatch(batch []*write) {
 			if w.err == nil {
 				tree, entries, jobs = tx.tree, append(entries, tx.entries...), append(jobs, tx.jobs...)
 			}
+			batch = s.gather(batch) // latecomers need not wait out this commit
 		}
 		if err := appendEntries(db, tree, entries); err != nil {
 			return err

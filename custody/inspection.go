@@ -38,6 +38,10 @@ func (s *Service) sight(ctx context.Context, meta session, n *number) sighting {
 // sighted takes in a sighting and saves n. No operation held the number while
 // it was read, so whatever has happened to it since comes first.
 func (tx *txn) sighted(n *number, seen sighting) error {
+	stored, err := numbers.Cells(n)
+	if err != nil {
+		return err
+	}
 	switch kind := kindOf(seen.err); {
 	case n.released() || seen.asked == "" || seen.asked != n.PhoneNumberID || n.MetaCheckedAt.After(seen.at):
 		return nil
@@ -52,7 +56,7 @@ func (tx *txn) sighted(n *number, seen sighting) error {
 			return err
 		}
 	}
-	return tx.save(n)
+	return tx.amend(stored, n)
 }
 
 // inspect is a connection's daily round. It only reads, and catches what

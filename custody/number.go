@@ -113,6 +113,16 @@ func (tx *txn) save(n *number) error {
 	return numbers.Update(tx.db, n)
 }
 
+// amend is save for work on many numbers, of which little changes. stored is
+// the row as it was loaded.
+func (tx *txn) amend(stored []any, n *number) error {
+	if err := tx.announce(n); err != nil {
+		return err
+	}
+	tx.derive(n)
+	return numbers.Amend(tx.db, stored, n)
+}
+
 // derive brings the columns that follow from the others up to date.
 func (tx *txn) derive(n *number) {
 	n.PINState = n.Standing.State

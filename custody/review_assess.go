@@ -113,30 +113,40 @@ type batchOf struct {
 
 const inBatch = ` IN (SELECT number_id FROM review_items WHERE review_id = $1 AND id > $2 AND id <= $3)`
 
+// inBatches loads each batch while fn works on the one before.
 func (a *assessor) inBatches(fn func(*batchOf) error) error {
-	for after := ""; ; {
-		items, err := reviewItems.List(a.db, `WHERE review_id = $1 AND id > $2 AND number_id <> '' ORDER BY id LIMIT $3`, a.r.ID, after, assessBatch)
-		if err != nil || len(items) == 0 {
+	b, err := a.batchAfter("")
+	for b != nil && err == nil {
+		var next *batchOf
+		var loader errgroup.Group
+		after := b.items[len(b.items)-1].ID
+		loader.Go(func() (err error) {
+			next, err = a.batchAfter(after)
 			return err
-		}
-		last := items[len(items)-1].ID
-		b := &batchOf{items: items, known: map[string]knowledge{}, args: []any{a.r.ID, after, last}}
-		list, err := numbers.List(a.db, `WHERE id`+inBatch, b.args...)
-		if err != nil {
-			return err
-		}
-		known, err := knowers.List(a.db, `WHERE number_id`+inBatch, b.args...)
-		if err != nil {
-			return err
-		}
-		b.numbers, after = indexBy(list, func(n *number) string { return n.ID }), last
-		for _, k := range known {
-			b.known[k.NumberID] = append(b.known[k.NumberID], k)
-		}
-		if err := fn(b); err != nil {
-			return err
-		}
+		})
+		err = cmp.Or(fn(b), loader.Wait())
+		b = next
 	}
+	return err
+}
+
+// batchAfter returns nil at the end of the review.
+func (a *assessor) batchAfter(after string) (*batchOf, error) {
+	items, err := reviewItems.List(a.db, `WHERE review_id = $1 AND id > $2 AND number_id <> '' ORDER BY id LIMIT $3`, a.r.ID, after, assessBatch)
+	if err != nil || len(items) == 0 {
+		return nil, err
+	}
+	b := &batchOf{items: items, known: map[string]knowledge{}, args: []any{a.r.ID, after, items[len(items)-1].ID}}
+	list, err := numbers.List(a.db, `WHERE id`+inBatch, b.args...)
+	if err != nil {
+		return nil, err
+	}
+	known, err := knowers.List(a.db, `WHERE number_id`+inBatch, b.args...)
+	b.numbers = indexBy(list, func(n *number) string { return n.ID })
+	for _, k := range known {
+		b.known[k.NumberID] = append(b.known[k.NumberID], k)
+	}
+	return b, err
 }
 
 // readPINs notes the traits of a batch's PINs. Among thousands of random PINs

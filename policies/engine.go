@@ -5,6 +5,7 @@ package policies
 import (
 	_ "embed"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -70,8 +71,11 @@ type Request struct {
 
 // Engine holds the default policy and those that an operator added.
 type Engine struct {
-	set     *cedar.PolicySet
-	sources []Source
+	// general are the policies for every action, and byAction those together
+	// with the ones that name an action. No other can bear on it.
+	general  cedar.PolicyMap
+	byAction map[Action]cedar.PolicyMap
+	sources  []Source
 }
 
 // New adds policies to the default. It refuses one that names an action or an
@@ -81,7 +85,7 @@ func New(added ...Source) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{set: cedar.NewPolicySet(), sources: append([]Source{{"default.cedar", defaultPolicy}}, added...)}
+	e := &Engine{general: cedar.PolicyMap{}, byAction: map[Action]cedar.PolicyMap{}, sources: append([]Source{{"default.cedar", defaultPolicy}}, added...)}
 	for i, source := range e.sources {
 		list, err := cedar.NewPolicyListFromBytes(source.Name, []byte(source.Text))
 		if err != nil {
@@ -92,10 +96,32 @@ func New(added ...Source) (*Engine, error) {
 			if err := check.Policy(at, (*ast.Policy)(policy.AST())); err != nil {
 				return nil, fmt.Errorf("policy %s: %w", at, err)
 			}
-			e.set.Add(cedar.PolicyID(fmt.Sprint(i, ".", j)), policy)
+			e.add(cedar.PolicyID(fmt.Sprint(i, ".", j)), policy)
 		}
 	}
+	for _, named := range e.byAction {
+		maps.Copy(named, e.general)
+	}
 	return e, nil
+}
+
+func (e *Engine) add(id cedar.PolicyID, policy *cedar.Policy) {
+	var named []cedar.EntityUID
+	switch scope := policy.AST().Action.(type) {
+	case ast.ScopeTypeEq:
+		named = append(named, scope.Entity)
+	case ast.ScopeTypeInSet:
+		named = scope.Entities
+	default:
+		e.general[id] = policy
+	}
+	for _, uid := range named {
+		action := Action(uid.ID)
+		if e.byAction[action] == nil {
+			e.byAction[action] = cedar.PolicyMap{}
+		}
+		e.byAction[action][id] = policy
+	}
 }
 
 // Sources returns the policies in force, the default first.
@@ -126,7 +152,11 @@ func (e *Engine) Allows(r Request) bool {
 			}),
 		}
 	}
-	decision, diagnostic := cedar.Authorize(e.set, cedar.EntityMap{person.UID: person, resource.UID: resource}, cedar.Request{
+	bearing, named := e.byAction[r.Action]
+	if !named {
+		bearing = e.general
+	}
+	decision, diagnostic := cedar.Authorize(bearing, cedar.EntityMap{person.UID: person, resource.UID: resource}, cedar.Request{
 		Principal: person.UID,
 		Action:    cedar.NewEntityUID("Action", cedar.String(r.Action)),
 		Resource:  resource.UID,

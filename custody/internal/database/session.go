@@ -1,11 +1,13 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -26,24 +28,57 @@ type Session struct {
 	ctx  context.Context
 	pool *pool
 	tx   *sql.Tx
+	// mark is set by ForTries.
+	mark *savepoint
+}
+
+// savepoint is the state of the one that Try rolls back to.
+type savepoint struct {
+	set bool
+	// stale says that something may have been written since it was set.
+	stale bool
 }
 
 // Exec runs a statement that returns no rows.
-func (s Session) Exec(query string, args ...any) (err error) {
+func (s Session) Exec(query string, args ...any) error {
+	s.noteWrite()
+	_, err := s.exec(query, args)
+	return err
+}
+
+func (s Session) noteWrite() {
+	if s.mark != nil {
+		s.mark.stale = true
+	}
+}
+
+// brief is the session for a statement that is soon over. To interrupt one,
+// SQLite's driver starts a goroutine, which costs more than the statement.
+func (s Session) brief() Session {
+	if s.pool.caching && s.ctx.Err() == nil {
+		s.ctx = context.WithoutCancel(s.ctx)
+	}
+	return s
+}
+
+func (s Session) exec(query string, args []any) (result sql.Result, err error) {
 	args = encode(args)
 	switch stmt := s.statement(query); { //nolint:sqlclosecheck // The pool or the transaction owns it.
 	case stmt != nil:
-		_, err = stmt.ExecContext(s.ctx, args...)
+		result, err = stmt.ExecContext(s.ctx, args...)
 	case s.tx != nil:
-		_, err = s.tx.ExecContext(s.ctx, query, args...)
+		result, err = s.tx.ExecContext(s.ctx, query, args...)
 	default:
-		_, err = s.pool.ExecContext(s.ctx, query, args...)
+		result, err = s.pool.ExecContext(s.ctx, query, args...)
 	}
-	return failed(err)
+	return result, failed(err)
 }
 
 // Each calls fn for every row of a query.
 func (s Session) Each(query string, args []any, fn func(*sql.Rows) error) error {
+	if !strings.HasPrefix(query, "SELECT ") {
+		s.noteWrite()
+	}
 	rows, err := s.query(query, encode(args))
 	if err != nil {
 		return failed(err)
@@ -68,18 +103,37 @@ func (s Session) query(query string, args []any) (*sql.Rows, error) {
 	}
 }
 
+// ForTries returns a session on which a try that writes nothing leaves its
+// savepoint to the next. Every write before the last try must go through it.
+func (s Session) ForTries() Session {
+	s.mark = &savepoint{}
+	return s
+}
+
 // Try runs fn within a transaction, and undoes its writes if it fails. The
-// transaction goes on unless the second error is set.
+// transaction goes on unless the second error is set. Tries do not nest.
 func (s Session) Try(fn func() error) (failure, err error) {
-	if err := s.Exec(`SAVEPOINT try`); err != nil {
+	if s.mark == nil {
+		s = s.ForTries()
+	}
+	switch s = s.brief(); {
+	case !s.mark.set:
+		err = s.Exec(`SAVEPOINT try`)
+	case s.mark.stale && s.pool.caching: // it prepares one statement at a time
+		err = cmp.Or(s.Exec(`RELEASE try`), s.Exec(`SAVEPOINT try`))
+	case s.mark.stale:
+		err = s.Exec(`RELEASE try; SAVEPOINT try`)
+	}
+	if err != nil {
 		return nil, err
 	}
+	*s.mark = savepoint{set: true}
 	if failure = fn(); failure != nil {
 		if err := s.Exec(`ROLLBACK TO try`); err != nil {
 			return failure, errors.Join(failure, err)
 		}
 	}
-	return failure, s.Exec(`RELEASE try`)
+	return failure, nil
 }
 
 // Column returns the only column of every row.

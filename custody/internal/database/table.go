@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -13,46 +14,67 @@ import (
 // Table maps the `db`-tagged fields of T to columns. Times are stored as
 // microseconds; structs, pointers and lists as JSON. No column is ever NULL.
 type Table[T any] struct {
-	fields               [][]int
-	read, insert, update string
+	name                       string
+	columns                    []column
+	read, into, insert, update string
+}
+
+type column struct {
+	name      string
+	field     []int
+	key, json bool
 }
 
 // NewTable describes the table whose primary key is the given columns.
 func NewTable[T any](name string, key ...string) Table[T] {
-	var (
-		t                             Table[T]
-		columns, marks, sets, matches []string
-	)
+	t := Table[T]{name: name}
+	var names []string
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[T]()) {
-		column := field.Tag.Get("db")
-		if column == "" {
-			continue
-		}
-		t.fields = append(t.fields, field.Index)
-		mark := fmt.Sprintf("$%d", len(t.fields))
-		columns, marks = append(columns, column), append(marks, mark)
-		if slices.Contains(key, column) {
-			matches = append(matches, column+" = "+mark)
-		} else {
-			sets = append(sets, column+" = "+mark)
+		if tag := field.Tag.Get("db"); tag != "" {
+			t.columns = append(t.columns, column{tag, field.Index, slices.Contains(key, tag), isJSON(field.Type)})
+			names = append(names, tag)
 		}
 	}
-	list := strings.Join(columns, ", ")
+	list := strings.Join(names, ", ")
 	t.read = fmt.Sprintf("SELECT %s FROM %s ", list, name)
-	t.insert = fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s)", name, list, strings.Join(marks, ", "))
-	t.update = fmt.Sprintf("UPDATE %s SET %s WHERE %s", name, strings.Join(sets, ", "), strings.Join(matches, " AND "))
+	t.into = fmt.Sprintf("INSERT INTO %s (%s) VALUES ", name, list)
+	t.insert, t.update = t.inserting(1), t.updating(t.columns)
 	return t
+}
+
+func (t Table[T]) inserting(rows int) string {
+	marks := make([]string, rows*len(t.columns))
+	for i := range marks {
+		marks[i] = "$" + strconv.Itoa(i+1)
+	}
+	var tuples []string
+	for row := range slices.Chunk(marks, len(t.columns)) {
+		tuples = append(tuples, "("+strings.Join(row, ", ")+")")
+	}
+	return t.into + strings.Join(tuples, ", ")
+}
+
+func (t Table[T]) updating(columns []column) string {
+	var sets, matches []string
+	for i, c := range columns {
+		if equal := c.name + " = $" + strconv.Itoa(i+1); c.key {
+			matches = append(matches, equal)
+		} else {
+			sets = append(sets, equal)
+		}
+	}
+	return "UPDATE " + t.name + " SET " + strings.Join(sets, ", ") + " WHERE " + strings.Join(matches, " AND ")
 }
 
 // List returns the rows that a clause such as "WHERE owner = $1" selects.
 func (t Table[T]) List(s Session, clause string, args ...any) ([]*T, error) {
-	found := []*T{}
+	found, cells := []*T{}, make([]any, len(t.columns))
 	err := s.Each(t.read+clause, args, func(rows *sql.Rows) error {
 		row := new(T)
 		found = append(found, row)
-		cells := make([]any, len(t.fields))
-		for i, index := range t.fields {
-			cells[i] = scanner(reflect.ValueOf(row).Elem().FieldByIndex(index))
+		fields := reflect.ValueOf(row).Elem()
+		for i, c := range t.columns {
+			cells[i] = c.scanner(fields)
 		}
 		return rows.Scan(cells...)
 	})
@@ -61,7 +83,7 @@ func (t Table[T]) List(s Session, clause string, args ...any) ([]*T, error) {
 
 // Find returns the first row that the clause selects, or nil.
 func (t Table[T]) Find(s Session, clause string, args ...any) (*T, error) {
-	rows, err := t.List(s, clause, args...)
+	rows, err := t.List(s.brief(), clause, args...)
 	if err != nil || len(rows) == 0 {
 		return nil, err
 	}
@@ -80,22 +102,86 @@ func (t Table[T]) Get(s Session, clause string, args ...any) (*T, error) {
 // Insert adds a row.
 func (t Table[T]) Insert(s Session, row *T) error { return t.exec(s, t.insert, row) }
 
+// InsertAll adds rows. To PostgreSQL it sends many in a statement, which saves
+// round trips; SQLite has none to save.
+func (t Table[T]) InsertAll(s Session, rows []*T) error {
+	const perStatement = 32
+	for len(rows) > 0 {
+		n, statement := 1, t.insert
+		if !s.pool.caching {
+			n = min(len(rows), perStatement)
+			statement = t.inserting(n)
+		}
+		if err := t.exec(s, statement, rows[:n]...); err != nil {
+			return err
+		}
+		rows = rows[n:]
+	}
+	return nil
+}
+
 // Ensure adds a row unless its key is there already.
 func (t Table[T]) Ensure(s Session, row *T) error {
-	return t.exec(s, t.insert+" ON CONFLICT DO NOTHING", row)
+	args, err := t.Cells(row)
+	if err != nil {
+		return err
+	}
+	result, err := s.brief().exec(t.insert+" ON CONFLICT DO NOTHING", args)
+	if err != nil {
+		return err
+	}
+	added, err := result.RowsAffected()
+	if added > 0 || err != nil {
+		s.noteWrite()
+	}
+	return failed(err)
 }
 
 // Update overwrites the row that has the same key.
 func (t Table[T]) Update(s Session, row *T) error { return t.exec(s, t.update, row) }
 
-func (t Table[T]) exec(s Session, statement string, row *T) (err error) {
-	args := make([]any, len(t.fields))
-	for i, index := range t.fields {
-		if args[i], err = argument(reflect.ValueOf(row).Elem().FieldByIndex(index)); err != nil {
-			return err
+// Amend is Update for a row whose stored cells are known. It writes only the
+// columns that differ, which spares the indexes of the others.
+func (t Table[T]) Amend(s Session, stored []any, row *T) error {
+	cells, err := t.Cells(row)
+	if err != nil {
+		return err
+	}
+	var columns []column
+	var args []any
+	for i, c := range t.columns {
+		if c.key || !reflect.DeepEqual(cells[i], stored[i]) {
+			columns, args = append(columns, c), append(args, cells[i])
 		}
 	}
-	return s.Exec(statement, args...)
+	if !slices.ContainsFunc(columns, func(c column) bool { return !c.key }) {
+		return nil
+	}
+	return s.brief().Exec(t.updating(columns), args...)
+}
+
+func (t Table[T]) exec(s Session, statement string, rows ...*T) error {
+	args, err := t.Cells(rows...)
+	if err != nil {
+		return err
+	}
+	return s.brief().Exec(statement, args...)
+}
+
+// Cells returns rows as they would be stored, one after another.
+func (t Table[T]) Cells(rows ...*T) ([]any, error) {
+	cells := make([]any, 0, len(rows)*len(t.columns))
+	for _, row := range rows {
+		fields := reflect.ValueOf(row).Elem()
+		for _, c := range t.columns {
+			cell, err := c.argument(fields)
+			if err != nil {
+				return nil, err
+			}
+			cells = append(cells, cell)
+		}
+	}
+	return cells, nil
 }
 
 func isJSON(t reflect.Type) bool {
@@ -108,9 +194,10 @@ func isJSON(t reflect.Type) bool {
 	return t.Kind() == reflect.Pointer
 }
 
-func argument(field reflect.Value) (any, error) {
+func (c column) argument(row reflect.Value) (any, error) {
+	field := row.FieldByIndex(c.field)
 	switch {
-	case isJSON(field.Type()):
+	case c.json:
 		text, err := json.Marshal(field.Interface())
 		return string(text), err
 	case field.Kind() == reflect.String:
@@ -121,12 +208,13 @@ func argument(field reflect.Value) (any, error) {
 	return field.Interface(), nil
 }
 
-func scanner(field reflect.Value) any {
+func (c column) scanner(row reflect.Value) any {
+	field := row.FieldByIndex(c.field)
 	target := field.Addr().Interface()
 	if t, ok := target.(*time.Time); ok {
 		return (*timeCell)(t)
 	}
-	if isJSON(field.Type()) {
+	if c.json {
 		return jsonCell{target}
 	}
 	return target
@@ -151,6 +239,9 @@ func (c jsonCell) Scan(src any) error {
 	text, ok := src.(string)
 	if !ok {
 		return fmt.Errorf("JSON is stored as %T", src)
+	}
+	if text == "null" || text == "{}" && reflect.TypeOf(c.target).Elem().Kind() == reflect.Struct {
+		return nil // most cells are empty, as the new row's field already is
 	}
 	return json.Unmarshal([]byte(text), c.target)
 }
