@@ -67,7 +67,7 @@ func newReplicaSet(t *testing.T, n int, vault *testenv.VaultServer, database str
 }
 
 // launch starts n more servers at once, and returns when they all serve.
-func (set *replicaSet) launch(n int) []*replica {
+func (set *replicaSet) launch(n int) {
 	set.t.Helper()
 	started := make([]*replica, n)
 	for i := range started {
@@ -88,7 +88,6 @@ func (set *replicaSet) launch(n int) []*replica {
 	set.mu.Lock()
 	defer set.mu.Unlock()
 	set.running = append(set.running, started...)
-	return started
 }
 
 func (set *replicaSet) live() []*replica {
