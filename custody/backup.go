@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/pinward/pinward/audit"
 	"github.com/pinward/pinward/custody/internal/archive"
 	"github.com/pinward/pinward/custody/internal/database"
 	"github.com/pinward/pinward/custody/internal/secrets"
@@ -58,6 +59,14 @@ func Backup(ctx context.Context, config Config, r BackupRequest) (BackedUp, erro
 	}
 	defer os.RemoveAll(scratch)
 
+	s, err := Open(ctx, config)
+	if err != nil {
+		return BackedUp{}, err
+	}
+	if err := cmp.Or(s.logCopy(ctx, "database.backup", fmt.Sprintf("to a file, with the key: %t", r.WithKey)), s.Close()); err != nil {
+		return BackedUp{}, err
+	}
+
 	// The database goes first. A PIN is stored before a row names it and is never
 	// deleted, so the records, read later, hold every PIN of the snapshot.
 	takenAt, snapshot := config.now().UTC(), filepath.Join(scratch, database.SQLiteFile)
@@ -85,6 +94,13 @@ func Backup(ctx context.Context, config Config, r BackupRequest) (BackedUp, erro
 		return BackedUp{}, taken
 	}
 	return BackedUp{File: r.File, Records: len(records), KeyFile: config.KeyFile, WithKey: r.WithKey}, err
+}
+
+// logCopy records that a copy of what is stored is being made.
+func (s *Service) logCopy(ctx context.Context, action, detail string) error {
+	return s.background(ctx, func(tx *txn) error {
+		return tx.log(nil, audit.Entry{Action: action, Detail: detail})
+	})
 }
 
 func (c *Config) embeddedFiles() secrets.EmbeddedOptions {

@@ -22,6 +22,13 @@ import (
 // attempt still knows where they came from.
 const olderStoreFlag = "restore.unfinished"
 
+func (c *Config) checkNoRestoreIsUnfinished() error {
+	if _, err := os.Stat(filepath.Join(c.DataDir, olderStoreFlag)); err == nil && c.DataDir != "" {
+		return errors.New("a restore into " + c.DataDir + " was interrupted: run `pinward restore FILE` again")
+	}
+	return nil
+}
+
 // RestoredBackup describes a restore from a file.
 type RestoredBackup struct {
 	Restored
@@ -68,7 +75,7 @@ func (done *RestoredBackup) putBack(ctx context.Context, config Config, file str
 	if err != nil {
 		return false, err
 	}
-	defer release() //nolint:errcheck // A lock that stays makes Restore refuse.
+	defer func() { err = errors.Join(err, release()) }()
 	scratch, err := os.MkdirTemp(config.DataDir, ".restore-")
 	if err != nil {
 		return false, err

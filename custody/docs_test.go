@@ -7,9 +7,11 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/pinward/pinward/custody/internal/graph"
 )
 
-var update = flag.Bool("update", false, "rewrite the table in docs/meta-errors.md")
+var update = flag.Bool("update", false, "rewrite the table in docs/meta-errors.md; add a frozen sample of this schema")
 
 func readFile(t *testing.T, path string) string {
 	t.Helper()
@@ -25,7 +27,8 @@ func TestDocsListMetasErrorsAsExplainDoes(t *testing.T) {
 	page := readFile(t, path)
 	want, _, _ := strings.Cut(page, heading)
 	want += heading
-	for _, e := range Explanations() {
+	for _, row := range graph.Explanations() {
+		e := explanation(row)
 		want += fmt.Sprintf("| %s | `%s` | %s | %s | %s |\n", e.MetaCode, e.Code, e.Meaning, strings.ReplaceAll(e.Retry, "_", " "), e.Remedy)
 	}
 	if *update {

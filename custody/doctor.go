@@ -39,12 +39,6 @@ func storeProblem(f secrets.Fault, cause error) *Problem {
 	return &Problem{Class: Unavailable, Code: codeStoreUnavailable, Detail: f.Detail, Remedy: f.Remedy, cause: cause}
 }
 
-// Ready returns what keeps the service from revealing a PIN, or nil.
-func (s *Service) Ready(ctx context.Context) error {
-	_, err := s.Readiness(ctx)
-	return err
-}
-
 // Readiness is Ready, and lists what is wrong without stopping a reveal.
 // Neither result holds a secret or an address.
 func (s *Service) Readiness(ctx context.Context) ([]Symptom, error) {

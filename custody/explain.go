@@ -28,15 +28,6 @@ func explanation(e graph.Explanation) Explanation {
 	return Explanation{MetaCode: e.Codes, Code: Code(e.Kind), Meaning: e.Meaning, Retry: string(e.Retry), Remedy: e.Remedy}
 }
 
-// Explanations returns the table behind [Explain] and every problem of Meta's.
-func Explanations() []Explanation {
-	var all []Explanation
-	for _, e := range graph.Explanations() {
-		all = append(all, explanation(e))
-	}
-	return all
-}
-
 // Explain takes a code, such as 131045 or 100/33, or an error as a person
 // pasted it. It needs no server.
 func Explain(text string) (Explanation, error) {

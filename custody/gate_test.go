@@ -198,7 +198,7 @@ func TestAlteredLogIsNoticedAgainstTheCheckpoint(t *testing.T) {
 			defer mend()
 			rewind()
 			h.refused(codeLogDiverged, h.s.Start(h.ctx))
-			h.refused(codeLogDiverged, h.s.Ready(h.ctx))
+			h.refused(codeLogDiverged, errOf(h.s.Readiness(h.ctx)))
 			exportIsFaulty()
 			for h.lastEntry().Seq <= signed.Size {
 				h.revealFails(asStranger, n, forAnOutage, codeForbidden)
@@ -220,7 +220,7 @@ func TestAlteredLogIsNoticedAgainstTheCheckpoint(t *testing.T) {
 			h.ok(h.s.db.Transact(h.ctx, func(db database.Session) error { return entryRows.Insert(db, row) }))
 		})
 		must(h.s.checkpoint(h.ctx))(h)
-		h.ok(h.s.Ready(h.ctx))
+		h.ok(errOf(h.s.Readiness(h.ctx)))
 	})
 }
 

@@ -36,6 +36,9 @@ func MigrateSecrets(ctx context.Context, config Config) (_ MigratedSecrets, err 
 		return MigratedSecrets{}, err
 	}
 	defer vault.Close()
+	if err := s.logCopy(ctx, "secrets.migrate", "to Vault"); err != nil {
+		return MigratedSecrets{}, err
+	}
 	copied, err := secrets.Copy(ctx, config.embeddedFiles(), vault, false)
 	if errors.Is(err, secrets.ErrOtherStore) {
 		err = conflict(codeDuplicate, "That Vault mount belongs to another Pinward installation. Nothing was copied.",
@@ -79,7 +82,17 @@ func MigrateDatabase(ctx context.Context, config Config) (m MigratedDatabase, er
 		err = conflict(codeDuplicate, "That PostgreSQL database is not empty. Nothing was copied.",
 			"Create a new one, and run nothing else of Pinward's on it before the move.")
 	}
-	return m, err
+	if err != nil {
+		return m, err
+	}
+	// The entry goes into the copy. In the source, that of a second attempt
+	// would be signed for, and the copy would then seem to be behind.
+	config.DatabaseURL = url
+	moved, err := Open(ctx, config)
+	if err != nil {
+		return m, err
+	}
+	return m, cmp.Or(moved.logCopy(ctx, "database.migrate", "from SQLite"), moved.Close())
 }
 
 // openToMove opens an installation that exists and that no server is using.

@@ -152,7 +152,7 @@ func TestSealedVaultRevealsNothing(t *testing.T) {
 		h.vault.Seal(t)
 		equal(h, "class", h.revealFails(asOwner, n, forAnOutage, codeStoreUnavailable).Class, Unavailable)
 		h.logged(asOwner, "pin.reveal", audit.Failed, codeStoreUnavailable)
-		h.refused(codeStoreUnavailable, h.s.Ready(h.ctx))
+		h.refused(codeStoreUnavailable, errOf(h.s.Readiness(h.ctx)))
 		equal(h, "known by", h.show(n).KnownBy, []string{asAdmin.Handle})
 		h.vault.Unseal(t)
 		equal(h, "once unsealed", h.reveal(asOwner, n), []string{firstPIN})

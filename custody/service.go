@@ -180,6 +180,9 @@ func (s *Service) Start(ctx context.Context) error {
 	if _, err := s.checkpoint(ctx); is(err, codeLogDiverged) {
 		return err
 	}
+	if err := s.config.checkNoRestoreIsUnfinished(); err != nil {
+		return err
+	}
 	if alone {
 		if err := s.releaseLeases(ctx); err != nil {
 			return err

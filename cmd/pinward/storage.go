@@ -88,6 +88,7 @@ func localFailure(err error) error {
 var exitForClass = map[custody.Class]exitCode{
 	custody.Invalid:     exitUsage,
 	custody.Denied:      exitDenied,
+	custody.NotFound:    exitNotFound,
 	custody.Conflict:    exitConflict,
 	custody.Unavailable: exitUnavailable,
 }

@@ -13,6 +13,8 @@ type CheckpointRecord struct {
 	Signed string `json:"signed"`
 }
 
+func (r CheckpointRecord) rank() int64 { return r.Epoch<<48 | r.Size }
+
 type checkpointWire struct {
 	header
 	CheckpointRecord
@@ -21,7 +23,7 @@ type checkpointWire struct {
 // PutCheckpoint stores r, unless the stored checkpoint covers as many entries
 // or is of a later epoch.
 func (s *Store) PutCheckpoint(ctx context.Context, r CheckpointRecord) error {
-	return advance(ctx, s.backend, checkpointPath, checkpointWire{currentHeader, r}, func(w checkpointWire) int64 { return w.Epoch<<48 | w.Size })
+	return advance(ctx, s.backend, checkpointPath, checkpointWire{currentHeader, r}, checkpointWire.rank)
 }
 
 // Checkpoint returns the latest checkpoint stored, or ErrNotFound.

@@ -150,7 +150,7 @@ func rank(record string, data []byte) (_ int64, replaceable bool) {
 	switch {
 	case json.Unmarshal(data, &w) != nil:
 	case record == checkpointPath:
-		return w.Epoch<<48 | w.Size, true
+		return w.rank(), true
 	case path.Base(record) == path.Base(custodyPath):
 		return w.Revision, true
 	case path.Dir(record) == leaversPath:

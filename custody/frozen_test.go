@@ -1,0 +1,166 @@
+package custody
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pinward/pinward/custody/internal/archive"
+	"github.com/pinward/pinward/custody/internal/database"
+	"github.com/pinward/pinward/custody/sandbox"
+	"github.com/pinward/pinward/internal/testenv"
+)
+
+// A frozen sample is a backup, with its key, of an installation that has used
+// every feature; and beside it all that the service then said about it.
+type frozenView struct {
+	Numbers     []Number
+	Versions    [][]Version
+	PINs        [][]string
+	Connections []Connection
+	Operations  []Operation
+	Handovers   []Handover
+	Offboarding Offboarding
+	Approvals   []Approval
+	Reviews     []Review
+	Items       []ReviewItem
+	Alerts      []Alert
+	People      []Person
+	Tokens      []Token
+	Leavers     []string
+	Recoveries  []string
+}
+
+var asAnyone = callerNamed("frozen@example.com", "admin", "security")
+
+func (h *harness) frozenView() (v frozenView) {
+	s, ctx, c, all := h.s, h.ctx, asAnyone, Paging{}
+	v.Numbers = must(s.Numbers(ctx, c, NumberFilter{}, all))(h).Items
+	for _, n := range v.Numbers {
+		v.Versions, v.PINs = append(v.Versions, must(s.Versions(ctx, c, n.ID, all))(h).Items), append(v.PINs, must(readFolder(ctx, s.store, n.ID))(h).digits())
+	}
+	for _, listed := range must(s.Handovers(ctx, c, HandoverFilter{}))(h).Items {
+		v.Handovers = append(v.Handovers, must(s.Handover(ctx, c, listed.ID, Watch{}))(h))
+	}
+	for _, leaver := range must(s.store.Leavers(ctx))(h) {
+		v.Leavers = append(v.Leavers, leaver.Handle)
+	}
+	for _, id := range must(s.store.Recoveries(ctx))(h) {
+		v.Recoveries = append(v.Recoveries, must(s.store.Recovery(ctx, id))(h).By)
+	}
+	v.Connections, v.Operations = must(s.Connections(ctx, c, all))(h).Items, must(s.Operations(ctx, c, OperationFilter{}))(h).Items
+	v.Offboarding, v.Approvals = must(s.Offboarding(ctx, c, asEngineer.Handle, Watch{}))(h), must(s.Approvals(ctx, c, "", all))(h).Items
+	v.Reviews, v.Alerts = must(s.Reviews(ctx, c, "", all))(h).Items, must(s.Alerts(ctx, c, all))(h).Items
+	v.Items = must(s.ReviewItems(ctx, c, v.Reviews[0].ID, ItemFilter{}))(h).Items
+	v.People, v.Tokens = must(s.People(ctx, c, all))(h).Items, must(s.Tokens(ctx, c, "", all))(h).Items
+	return v
+}
+
+func (d *folder) digits() (pins []string) {
+	for _, version := range d.versions {
+		pins = append(pins, d.pins[version].PIN.Expose())
+	}
+	return pins
+}
+
+// freeze adds the sample of the present schema, unless there is one.
+func freeze(t *testing.T) {
+	h := newHarness(t, "", nil)
+	name := fmt.Sprintf("testdata/frozen/schema%d", must(database.Value[int](h.s.db.Reader(h.ctx), `SELECT MAX(version_id) FROM goose_db_version`))(h))
+	if _, err := os.Stat(name + ".tar"); err == nil {
+		return
+	}
+	moved, doubted, guarded, gone := h.number(), h.number(), h.number(), h.number()
+	h.reveal(asEngineer, moved)
+	h.acceptOffer(h.offer(asOwner, toHeir(moved)))
+	h.offboard(asEngineer.Handle, "")
+	h.inject(sandbox.SetPIN, doubted, sandbox.Fault{Effect: sandbox.LoseReply})
+	h.rotate(doubted)
+	must(h.s.Edit(h.ctx, asOwner, guarded.ID, EditRequest{RequireApproval: new(true), RotateEveryDays: new(90)}))(h)
+	must(h.s.RequestApproval(h.ctx, asOwner, guarded.ID, "an audit"))(h)
+	must(h.s.Release(h.ctx, asOwner, gone.ID, ReleaseRequest{To: "Another provider"}))(h)
+	must(h.s.IssueToken(h.ctx, TokenRequest{Subject: "bo", Roles: []string{"auditor"}}))(h)
+	review := must(h.s.StartReview(h.ctx, asSecurity, ReviewRequest{Name: "Q1", EveryDays: 90}))(h)
+	h.settle()
+	must(h.s.Decide(h.ctx, asSecurity, review.ID, DecisionRequest{Items: []string{guarded.ID}, Choice: chooseRevoke, People: []string{asAdmin.Handle}}))(h)
+	must(Recover(h.ctx, h.config, RecoverRequest{Ref: moved.ID, By: "bo", Reason: "an outage"}))(h)
+	must(h.s.sweep(h.ctx, ""))(h)
+	h.settle()
+	h.advanceTo(frozenAt)
+	h.ok(os.MkdirAll(filepath.Dir(name), 0o755))
+	h.ok(os.WriteFile(name+".json", must(json.Marshal(h.frozenView()))(h), 0o644))
+	must(Backup(h.ctx, h.config, BackupRequest{File: name + ".tar", WithKey: true}))(h)
+	must(h.s.Edit(h.ctx, asSecurity.asAlso("admin"), guarded.ID, EditRequest{RequireApproval: new(false)}))(h)
+}
+
+func (c Caller) asAlso(role string) Caller { c.Roles = append([]string{role}, c.Roles...); return c }
+
+var frozenAt = time.Date(2026, 3, 2, 9, 5, 0, 0, time.UTC)
+
+func TestFrozenInstallationsOpenWhole(t *testing.T) {
+	if *update {
+		t.Run("freeze", freeze)
+	}
+	samples, _ := filepath.Glob("testdata/frozen/*.tar")
+	if len(samples) == 0 {
+		t.Fatal("there is no frozen sample")
+	}
+	for _, sample := range samples {
+		testenv.Databases(t, func(t *testing.T, url string) {
+			h := &harness{T: t, ctx: t.Context()}
+			h.config = Config{DataDir: t.TempDir(), DatabaseURL: url, now: func() time.Time { return frozenAt }}
+			must(archive.Unpack(h.ctx, sample, h.config.DataDir, backupMemberLimit))(h)
+			if url != "" {
+				must(MigrateDatabase(h.ctx, h.config))(h)
+			}
+			h.open()
+			defer h.crash()
+			var then, now any // JSON of any shape, since later releases add members
+			h.ok(json.Unmarshal([]byte(readFile(t, strings.TrimSuffix(sample, ".tar")+".json")), &then))
+			h.ok(json.Unmarshal(must(json.Marshal(h.frozenView()))(h), &now))
+			equal(t, "what has changed in "+sample, firstLoss(then, now), "")
+			_, report := h.export()
+			equal(t, "faults in its log", len(report.Faults), 0)
+			if url == "" {
+				equal(t, "its schema, once migrated", h.schema(), newHarness(t, "", nil).schema())
+			}
+		})
+	}
+}
+
+// schema differs between an old database and a new one if a migration was edited.
+func (h *harness) schema() []string {
+	return must(database.Column[string](h.s.db.Reader(h.ctx), `SELECT sql FROM sqlite_master WHERE sql <> '' ORDER BY name`))(h)
+}
+
+// firstLoss returns the path of the first value of then that now does not have.
+func firstLoss(then, now any) string {
+	switch then := then.(type) {
+	case map[string]any:
+		members, _ := now.(map[string]any)
+		for name, value := range then {
+			if loss := firstLoss(value, members[name]); loss != "" {
+				return "." + name + loss
+			}
+		}
+	case []any:
+		items, _ := now.([]any)
+		if len(items) != len(then) {
+			return fmt.Sprintf(" had %d items, and has %d", len(then), len(items))
+		}
+		for i := range then {
+			if loss := firstLoss(then[i], items[i]); loss != "" {
+				return fmt.Sprintf("[%d]%s", i, loss)
+			}
+		}
+	default:
+		if then != now {
+			return fmt.Sprintf(" was %v, and is %v", then, now)
+		}
+	}
+	return ""
+}
