@@ -82,10 +82,11 @@ func everyPage[T any](ctx context.Context, read func(after string) (graph.Page[T
 
 // accounts lists the own and the client accounts of the given businesses, or of
 // all that the token can see. It goes on past a list that it cannot read.
-func (meta session) accounts(ctx context.Context, businesses []string) (ids []string, failure error) {
+func (meta session) accounts(ctx context.Context, businesses []string, beforeList func() error) (ids []string, failure error) {
 	list := func(read func(after string) (graph.Page[graph.Node], error)) (ids []string) {
+		unready := beforeList()
 		nodes, err := everyPage(ctx, read)
-		failure = cmp.Or(failure, err)
+		failure = cmp.Or(failure, unready, err)
 		for _, node := range nodes {
 			ids = append(ids, node.ID)
 		}
@@ -145,7 +146,7 @@ func (d *discoverer) walk() error {
 	r := d.request
 	wabas, everywhere := r.WABAIDs, len(r.BusinessIDs)+len(r.WABAIDs) == 0
 	if everywhere || len(r.BusinessIDs) > 0 {
-		walked, err := d.meta.accounts(d.ctx, r.BusinessIDs)
+		walked, err := d.meta.accounts(d.ctx, r.BusinessIDs, func() error { return nil })
 		if kindOf(err) == graph.TokenInvalid {
 			return d.problem(err)
 		}

@@ -66,3 +66,19 @@ func (h *harness) excuseAllAtMeta() {
 		h.excused[strconv.Itoa(100000000000001+i)+firstPIN] = true
 	}
 }
+
+func TestALongWalkKeepsItsLease(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		h.number()
+		var due []bool
+		h.Cleanup(h.meta.Watch(sandbox.Hook{Kind: sandbox.ListWABAs, After: func(sandbox.Call) {
+			h.advance(surveyLease * 2 / 3)
+			overdue, _ := surveys.Find(h.s.db.Reader(h.ctx), `WHERE walk AND due_at <= $1`, h.now())
+			due = append(due, overdue != nil)
+		}}))
+		review := must(h.s.StartReview(h.ctx, asSecurity, ReviewRequest{Name: "Q1"}))(h)
+		h.settle()
+		equal(h, "free for another worker after each list", due, []bool{false, false})
+		equal(h, "state", must(h.s.Review(h.ctx, asSecurity, review.ID, 0))(h).State, reviewOpen)
+	})
+}

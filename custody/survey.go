@@ -43,8 +43,6 @@ var surveys = database.NewTable[survey]("surveys", "id")
 
 const (
 	surveyLease = time.Minute
-	// walkLease covers two reads for each business, with no commit between them.
-	walkLease = 15 * time.Minute
 	// maxSlowdowns ends a survey that Meta has held up for a day or so.
 	maxSlowdowns = 48
 )
@@ -62,9 +60,7 @@ func (s *Service) survey(ctx context.Context, id string) (again time.Duration, e
 		if sv, err = surveys.Find(tx.db, `WHERE id = $1 AND due_at <= $2`, id, tx.now); sv == nil {
 			return err
 		}
-		if sv.DueAt = tx.now.Add(surveyLease); sv.Walk {
-			sv.DueAt = tx.now.Add(walkLease)
-		}
+		sv.DueAt = tx.now.Add(surveyLease)
 		return surveys.Update(tx.db, sv)
 	})
 	if err != nil || sv == nil {
@@ -85,10 +81,24 @@ func (s *Service) survey(ctx context.Context, id string) (again time.Duration, e
 }
 
 func (s *Service) surveyWalk(ctx context.Context, meta session, sv *survey) (pause time.Duration, done bool, err error) {
-	wabas, failure := meta.accounts(ctx, nil)
+	wabas, failure := meta.accounts(ctx, nil, func() error { return s.renewLease(ctx, sv) })
 	return s.advanceSurvey(ctx, meta, sv, failure, func(tx *txn) (time.Duration, error) {
 		sv.over = true
 		return 0, tx.surveyAccounts(sv, wabas)
+	})
+}
+
+// renewLease keeps a walk of many businesses from being taken over. If it has
+// been already, advanceSurvey finds that out.
+func (s *Service) renewLease(ctx context.Context, sv *survey) error {
+	now := s.now()
+	if sv.DueAt.Sub(now) > surveyLease/2 {
+		return nil
+	}
+	held := sv.DueAt
+	sv.DueAt = now.Add(surveyLease)
+	return s.background(ctx, func(tx *txn) error {
+		return tx.db.Exec(`UPDATE surveys SET due_at = $3 WHERE id = $1 AND due_at = $2`, sv.ID, held, sv.DueAt)
 	})
 }
 

@@ -21,7 +21,7 @@ var mention = regexp.MustCompile("(?m)(?:`|^\\$? ?|\\$\\()pinward ([a-z][^`\"|#\
 // worse than none.
 func TestCommandsInDocsAndRemediesExist(t *testing.T) {
 	t.Parallel()
-	root := (&app{term: &terminal.Terminal{Out: io.Discard, Err: io.Discard}, getenv: func(string) string { return "" }}).rootCommand()
+	root := (&app{term: &terminal.Terminal{Out: io.Discard, Err: io.Discard}, getenv: noEnvironment}).rootCommand()
 	checked := 0
 	for _, pattern := range []string{"README.md", "docs/*.md", "docs/examples/*.sh", "openapi.yaml", "api/*.go", "custody/*.go", "custody/internal/*/*.go"} {
 		files, _ := filepath.Glob(filepath.Join("../..", pattern))

@@ -250,3 +250,5 @@ func ask[T any](s *site, args ...string) (value T) {
 	}
 	return value
 }
+
+func noEnvironment(string) string { return "" }

@@ -52,7 +52,7 @@ func newEstate(t *testing.T, numbers int, env ...string) *estate {
 
 // clientFor also signs the site's commands in.
 func (e *estate) clientFor(handle string, flags ...string) *client.ClientWithResponses {
-	s, err := (&app{}).connectTo(e.t.Context(), e.address, e.signIn(handle, flags...))
+	s, err := (&app{getenv: noEnvironment}).connectTo(e.t.Context(), e.address, e.signIn(handle, flags...))
 	if err != nil {
 		e.t.Fatal(err)
 	}

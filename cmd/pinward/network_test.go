@@ -73,7 +73,7 @@ func TestListFollowsPages(t *testing.T) {
 	for _, phone := range []string{"+12025550101", "+12025550102", "+12025550103", "+12025550104"} {
 		s.run("number", "enrol", "--owner", "ada@example.com", "--phone", phone).exits(exitDone)
 	}
-	api, err := (&app{}).connectTo(t.Context(), s.address, s.signIn("ada@example.com"))
+	api, err := (&app{getenv: noEnvironment}).connectTo(t.Context(), s.address, s.signIn("ada@example.com"))
 	if err != nil {
 		t.Fatal(err)
 	}
