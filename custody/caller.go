@@ -35,6 +35,8 @@ type Caller struct {
 	IdempotencyKey string `json:"-"`
 
 	system bool
+	// earlier says that the roles are those of a session, which a newer token may have outdated.
+	earlier bool
 }
 
 // Grant is a role or a team, and the claim of a token that gave it.
@@ -143,7 +145,7 @@ func (g *gate) signIn() error {
 	if err := p.admits(g.Caller); err != nil {
 		return err
 	}
-	if p != nil && p.Issuer != "" && g.now.Sub(p.LastSeenAt) < time.Hour && slices.Equal(p.Roles, g.Roles) && slices.Equal(p.Teams, g.Teams) {
+	if g.earlier || p != nil && p.Issuer != "" && g.now.Sub(p.LastSeenAt) < time.Hour && slices.Equal(p.Roles, g.Roles) && slices.Equal(p.Teams, g.Teams) {
 		return nil
 	}
 	return g.s.write(g.ctx, &call{Caller: g.Caller, action: "person.sign_in"}, (*txn).bind)

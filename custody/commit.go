@@ -140,7 +140,7 @@ func (tx *txn) log(n *number, e audit.Entry) error {
 	done := e.Outcome == audit.Succeeded || e.Outcome == audit.Started
 	tx.entries = append(tx.entries, &entryRow{
 		Seq: leaf.Seq, At: e.Time, Actor: e.Actor, Action: e.Action, Outcome: e.Outcome, Number: e.Number,
-		Notable: done && (e.BreakGlass || e.Action == string(policies.Reveal)), Entry: leaf.Bytes, Hashes: leaf.Hashes,
+		Notable: done && (e.BreakGlass || e.Action == string(policies.Reveal) || e.Action == actionRecover), Entry: leaf.Bytes, Hashes: leaf.Hashes,
 	})
 	if e.BreakGlass && done {
 		return tx.alert(n, "break_glass", e.RequestID, fmt.Sprintf("%s broke the glass for %s: %s", e.Actor, e.Action, e.Reason))

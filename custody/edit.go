@@ -31,6 +31,9 @@ type EditRequest struct {
 
 	Reason     string `json:"reason,omitempty"`
 	BreakGlass bool   `json:"break_glass,omitempty"`
+
+	// linking refuses the edit if the number has got a Meta id meanwhile.
+	linking bool
 }
 
 // apply edits n, and describes each change for the audit log.
@@ -113,6 +116,9 @@ func repointed(a, b *number) bool {
 // those changes.
 func (v *view) edited(r EditRequest) (*number, []string, error) {
 	before, after := v.number, new(*v.number)
+	if r.linking && before.PhoneNumberID != "" {
+		return nil, nil, changedMeanwhile()
+	}
 	changes, err := r.apply(after)
 	if err != nil {
 		return nil, nil, err

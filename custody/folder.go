@@ -11,9 +11,9 @@ import (
 	"github.com/pinward/pinward/custody/internal/secrets"
 )
 
-// orderMargin is far longer than a version can be in the store before a
-// transaction takes it up or its worker's claim runs out.
-const orderMargin = 10 * time.Minute
+// orderMargin is longer than an operation goes on sending one version, waits
+// for Meta's rate limit included.
+const orderMargin = 24 * time.Hour
 
 // folder is all that the secret store says of one number.
 type folder struct {

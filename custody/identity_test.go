@@ -96,6 +96,12 @@ func TestTokensAndSessionsEndWhenTheyShould(t *testing.T) {
 			must(h.s.Offboard(h.ctx, asAdmin, "di", OffboardRequest{}))(h)
 			h.isTurnedAway(behind(long), codeOffboarded)
 		})
+		h.scenario("an old session does not rewind a person's teams", func() {
+			cookie := session(signedIn("fay", "5"))
+			h.isAdmittedAs(signedIn("fay", "5").inTeam("support"), "fay")
+			h.isAdmittedAs(behind(cookie), "fay")
+			equal(h, "teams", must(h.s.Person(h.ctx, asAdmin, "fay"))(h).Person.Teams, []string{"support"})
+		})
 		h.scenario("the database cannot promote a session", func() {
 			cookie := session(asAuditor)
 			h.exec(`UPDATE passes SET bearer = REPLACE(bearer, '["auditor"]', '["admin"]')`)

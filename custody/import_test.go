@@ -67,6 +67,13 @@ func TestImportAddsAndNeverReplaces(t *testing.T) {
 			h.ended(h.rotate(Number{ID: first.Number}), opSucceeded, "confirmed")
 			h.says(h.importsOne(rowFor(id, firstPIN), rowUnchanged).Note, "replaced since")
 		})
+		h.scenario("two ids for one phone number", func() {
+			twin := h.enrol(EnrolRequest{DisplayPhoneNumber: "+1 202-555-0188"})
+			same := func(m *sandbox.Number) { m.DisplayPhoneNumber, m.PIN = twin.DisplayPhoneNumber, "" }
+			rows := []ImportRow{rowFor(h.atMeta(same), ""), rowFor(h.atMeta(same), "")}
+			must(h.s.Import(h.ctx, asAdmin, ImportRequest{Rows: rows}))(h)
+			h.imports(false, rows, rowUnchanged, rowUnchanged)
+		})
 		h.scenario("what is refused names its cause", func() {
 			kept := h.number()
 			for cause, row := range map[string]ImportRow{

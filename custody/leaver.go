@@ -11,21 +11,18 @@ import (
 	"github.com/pinward/pinward/policies"
 )
 
-// deny refuses the leaver whatever their token says, and returns since when.
-func (tx *txn) deny(r *run) (time.Time, error) {
+// deny refuses the leaver whatever their token says, and returns them.
+func (tx *txn) deny(r *run) (*person, error) {
 	leaver, err := tx.name(r.Terms.Leaver)
-	if err != nil {
-		return time.Time{}, err
-	}
-	if leaver.offboarded() {
-		return leaver.OffboardedAt, nil
+	if err != nil || leaver.offboarded() {
+		return leaver, err
 	}
 	leaver.OffboardedAt = tx.now
 	if err := people.Update(tx.db, leaver); err != nil {
-		return time.Time{}, err
+		return nil, err
 	}
 	r.AuditEntries = []int64{tx.tree.Size() + 1}
-	return tx.now, tx.log(nil, audit.Entry{Reason: r.Reason, Detail: "refused from now on"})
+	return leaver, tx.log(nil, audit.Entry{Reason: r.Reason, Detail: "refused from now on"})
 }
 
 // cancelPending ends what a leaver has asked for, offered, been offered or

@@ -83,7 +83,7 @@ func (v *view) unmappedTwin(displayPhoneNumber string) (*number, error) {
 // link gives such a number its ids, with all the guards of an edit.
 func (g *gate) link(n *number, metaID, waba, connection string) (*number, error) {
 	waba = cmp.Or(waba, n.WABAID)
-	if _, err := g.s.Edit(g.ctx, g.Caller, n.ID, EditRequest{PhoneNumberID: &metaID, WABAID: &waba, Connection: &connection, Reason: "matched by phone number"}); err != nil {
+	if _, err := g.s.Edit(g.ctx, g.Caller, n.ID, EditRequest{PhoneNumberID: &metaID, WABAID: &waba, Connection: &connection, Reason: "matched by phone number", linking: true}); err != nil {
 		return nil, err
 	}
 	return g.load(n.ID)

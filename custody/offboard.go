@@ -54,15 +54,16 @@ func (s *Service) Offboard(ctx context.Context, c Caller, handle string, r Offbo
 		}
 		// The leaver is refused before anything else can fail. A reveal commits
 		// either before this, and is found below, or not at all.
-		var since time.Time
+		var leaver *person
 		err = g.commit(func(tx *txn) (err error) {
-			since, err = tx.deny(draft)
+			leaver, err = tx.deny(draft)
 			return err
 		})
 		if err != nil {
 			return Offboarding{}, err
 		}
-		if err := s.store.PutLeaver(ctx, secrets.LeaverRecord{Handle: g.target, Offboarded: true, At: since}); err != nil {
+		record := secrets.LeaverRecord{Handle: leaver.Handle, Issuer: leaver.Issuer, Subject: leaver.Subject, Offboarded: true, At: leaver.OffboardedAt}
+		if err := s.store.PutLeaver(ctx, record); err != nil {
 			return Offboarding{}, err
 		}
 		if err := g.commit(func(tx *txn) error { return tx.offboard(draft) }); err != nil {

@@ -87,6 +87,7 @@ func (s *Service) bearer(p *pass, refusal *Problem) (c Caller, err error) {
 	if c.Issuer == builtinIssuer && s.config.DisableBuiltinIssuer {
 		return Caller{}, refusal
 	}
+	c.earlier = true
 	return c, nil
 }
 

@@ -17,6 +17,8 @@ import (
 	"github.com/pinward/pinward/custody/internal/secrets"
 )
 
+const actionRecover = "pin.recover"
+
 // RecoverRequest asks for a PIN while Pinward is down.
 type RecoverRequest struct {
 	Ref string
@@ -174,7 +176,7 @@ func (tx *txn) takeInRecovery(id string, marker secrets.Recovery) error {
 	if checkText("reason", marker.Reason, maxReason) != nil {
 		marker.Reason = ""
 	}
-	e := audit.Entry{Action: "pin.recover", OnBehalfOf: by, Reason: marker.Reason, Target: id, Detail: "read from the secret store, under a name that nothing verifies"}
+	e := audit.Entry{Action: actionRecover, OnBehalfOf: by, Reason: marker.Reason, Target: id, Detail: "read from the secret store, under a name that nothing verifies"}
 	if !marker.At.IsZero() {
 		e.Detail += ", at " + marker.At.Format(time.RFC3339)
 	}

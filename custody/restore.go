@@ -166,11 +166,8 @@ func (r *restorer) takeInLeavers() error {
 				return err
 			}
 			switch tx.target = p.Handle; {
-			case record.Offboarded && p.OffboardingID == "":
-				r.leftMeanwhile[p.Handle], p.OffboardedAt = len(p.Roles) == 0 && p.Issuer == "", record.At
-				r.report.Leavers++
-				r.note("%s has left. Run `pinward offboard %[1]s --successor HANDLE` to rotate what they may know.", p.Handle)
-				err = cmp.Or(people.Update(tx.db, p), tx.log(nil, audit.Entry{Action: "person.offboard", Detail: "as the secret store records"}))
+			case record.Offboarded && (p.OffboardingID == "" || record.At.After(p.OffboardedAt)):
+				err = r.takeInLeaver(tx, p, record)
 			case !record.Offboarded && p.offboarded() && record.At.After(p.OffboardedAt):
 				tx.action, tx.reason = "person.reinstate", "as the secret store records"
 				_, err = tx.reinstate()
@@ -181,6 +178,20 @@ func (r *restorer) takeInLeavers() error {
 		}
 		return nil
 	})
+}
+
+func (r *restorer) takeInLeaver(tx *txn, p *person, record secrets.LeaverRecord) error {
+	r.leftMeanwhile[p.Handle] = len(p.Roles) == 0 && p.LastSeenAt.IsZero()
+	r.report.Leavers++
+	r.note("%s has left. Run `pinward offboard %[1]s --successor HANDLE` to rotate what they may know.", p.Handle)
+	holder, err := tx.personWith(record.Issuer, record.Subject)
+	if err != nil {
+		return err
+	}
+	if p.OffboardedAt, p.OffboardingID = record.At, ""; p.Issuer == "" && holder == nil {
+		p.Issuer, p.Subject = record.Issuer, record.Subject
+	}
+	return cmp.Or(people.Update(tx.db, p), tx.log(nil, audit.Entry{Action: "person.offboard", Detail: "as the secret store records"}))
 }
 
 // takeInConnections gives each connection the latest token that was stored for it.

@@ -32,7 +32,12 @@ func (r *restorer) takeInNumbers() error {
 	slices.SortStableFunc(folders, func(a, b *folder) int {
 		return cmp.Or(cmp.Compare(min(b.record.Revision, 1), min(a.record.Revision, 1)), a.record.UpdatedAt.Compare(b.record.UpdatedAt))
 	})
-	for batch := range slices.Chunk(folders, 100) {
+	// A number may take a row for each person, and a transaction must stay short.
+	crowd, err := database.Value[int](r.s.db.Reader(r.ctx), `SELECT COUNT(*) FROM people`)
+	if err != nil {
+		return err
+	}
+	for batch := range slices.Chunk(folders, 1+2000/(20+crowd)) {
 		err := r.s.background(r.ctx, func(tx *txn) error {
 			everyone, err := people.List(tx.db, "")
 			for _, d := range batch {
@@ -128,7 +133,9 @@ func (tx *txn) adoptRecord(n *number, d *folder) error {
 }
 
 func (r *restorer) takeInVersions(tx *txn, n *number, d *folder) error {
-	known, err := database.Column[string](tx.db, `SELECT id FROM pin_versions WHERE number_id = $1`, n.ID)
+	// An operation that the restore has failed may have gone on to send its version.
+	known, err := database.Column[string](tx.db, `SELECT id FROM pin_versions WHERE number_id = $1
+		AND id NOT IN (SELECT version_id FROM operations WHERE number_id = $1 AND problem LIKE $2)`, n.ID, "%"+string(codeRestored)+"%")
 	if err != nil {
 		return err
 	}

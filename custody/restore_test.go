@@ -94,6 +94,29 @@ func TestRestoreTakesInWhatTheDatabaseMissed(t *testing.T) {
 	equal(h, "rotated again", h.show(busy).Version == n.Version, false)
 }
 
+func TestRestoreAssumesThatInterruptedWorkWentOn(t *testing.T) {
+	t.Parallel()
+	h := newHarness(t, "", testenv.SharedVault(t))
+	n := h.number()
+	h.isAdmittedAs(asEngineer, asEngineer.Handle)
+	h.offboard(asEngineer.Handle, "")
+	h.inject(sandbox.SetPIN, n, sandbox.Fault{Code: 80008, Times: 2})
+	op := h.rotate(n)
+	backup := h.snapshot()
+
+	h.advance(time.Hour)
+	must(h.s.Reinstate(h.ctx, asAdmin, asEngineer.Handle, "back"))(h)
+	h.advance(time.Hour)
+	h.offboard(asEngineer.Handle, "")
+	h.settle()
+	h.advance(time.Hour)
+	h.ended(h.step(op), opSucceeded, "confirmed")
+
+	equal(h, "leavers", h.restoreOnto(backup, "").Leavers, 1)
+	equal(h, "PINs", h.reveal(asOwner, n), []string{firstPIN, h.metaHolds(n).PIN})
+	equal(h, "the leaver may know it", slices.Contains(h.show(n).KnownBy, asEngineer.Handle), true)
+}
+
 func TestRebuildFromTheSecretStoreAlone(t *testing.T) {
 	t.Parallel()
 	testenv.Databases(t, func(t *testing.T, url string) {
@@ -101,11 +124,14 @@ func TestRebuildFromTheSecretStoreAlone(t *testing.T) {
 		h := newHarness(t, "", testenv.SharedVault(t))
 		kept, bare := h.number(), h.enrol(EnrolRequest{Owner: "bob", DisplayPhoneNumber: "+1 202-555-0142"})
 		h.rotate(kept)
+		h.isAdmittedAs(signedIn("cy", "7"), "cy")
+		h.offboard("cy", "")
 		unmirrored := h.number()
 		h.ok(h.s.store.CreatePIN(h.ctx, newID(), newID(), secrets.PINRecord{PIN: pinOf(otherPIN), Owner: "eve", PhoneNumberID: kept.PhoneNumberID}))
 		report := h.restoreOnto(dataDir, url)
 		equal(h, "numbers", h.listed(asAuditor, NumberFilter{}), []string{kept.ID, bare.ID, unmirrored.ID})
-		h.says(report.Notes[0], "failed enrolment")
+		h.says(report.Notes[1], "failed enrolment")
+		h.isTurnedAway(signedIn("cy.renamed", "7"), codeOffboarded)
 		equal(h, "the PIN", h.reveal(asOwner, Number{ID: kept.DisplayPhoneNumber}), []string{h.metaHolds(kept).PIN})
 		equal(h, "the PIN that had no custody record", h.reveal(asOwner, unmirrored), []string{firstPIN})
 		equal(h, "known outside", h.show(kept).KnownOutside, true)
@@ -137,6 +163,10 @@ func TestRecoverLeavesAMarkerThatBecomesAnExposure(t *testing.T) {
 		h.advance(time.Hour)
 		h.settle()
 		equal(h, "known after the queued rotation", h.show(n).KnownBy, []string{})
+		review := must(h.s.StartReview(h.ctx, asSecurity, ReviewRequest{Name: "Q1", Method: methodInspect}))(h)
+		h.settle()
+		items := must(h.s.ReviewItems(h.ctx, asSecurity, review.ID, ItemFilter{Finding: "break_glass_used"}))(h).Items
+		equal(h, "who the next review names", items[0].Reveals[0].Actor, "bo")
 	})
 }
 

@@ -218,9 +218,13 @@ func (a *assessor) uses(b *batchOf, upto int64) (map[string][]Use, error) {
 		WHERE earlier.number_id = audit_entries.number_id AND reviews.state = 'closed') ORDER BY seq`, append(b.args, upto)...)
 	uses := map[string][]Use{}
 	for _, row := range rows {
-		var use Use
-		if err := json.Unmarshal(row.Entry, &use); err != nil {
+		var e audit.Entry
+		if err := json.Unmarshal(row.Entry, &e); err != nil {
 			return nil, logDiverged(err)
+		}
+		use := Use{e.Seq, e.Time, e.Actor, e.Action, e.Reason, e.BreakGlass}
+		if e.Action == actionRecover { // which goes round every safeguard
+			use.Actor, use.BreakGlass = e.OnBehalfOf, true
 		}
 		uses[row.Number] = append(uses[row.Number], use)
 	}

@@ -12,7 +12,10 @@ const leaversPath = "leavers"
 // LeaverRecord says that a person has been offboarded, or reinstated since. It
 // is kept here so that restoring an older database cannot let them back in.
 type LeaverRecord struct {
-	Handle     string    `json:"handle"`
+	Handle string `json:"handle"`
+	// Issuer and Subject keep them out under a new handle too.
+	Issuer     string    `json:"issuer,omitempty"`
+	Subject    string    `json:"subject,omitempty"`
 	Offboarded bool      `json:"offboarded"`
 	At         time.Time `json:"at"`
 }
