@@ -89,7 +89,9 @@ func (s *session) batchCard(b client.Batch) terminal.Card {
 	card.Add("Finished", clock(b.FinishedAt))
 	card.Add("Audit", entries(b.AuditEntries))
 	addItems(&card, b.Items)
-	if b.State == client.RunStateIncomplete {
+	if slices.ContainsFunc(b.Items, func(item client.Item) bool { return item.Verdict == client.VerdictMismatch }) {
+		card.Add("Next", s.advise("replaces the wrong PINs, where the number is registered", "rotate", "--pin-state", "mismatch"))
+	} else if b.State == client.RunStateIncomplete {
 		card.Add("Next", s.advise("once the causes are mended", "batch", "retry", b.ID))
 	}
 	return card

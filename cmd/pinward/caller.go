@@ -94,6 +94,9 @@ func refusal(resp *http.Response) *failure {
 		return notPinward(resp.StatusCode)
 	}
 	// Another replica, or this one once it is back, has the answer.
+	if resp.StatusCode == http.StatusUnprocessableEntity && f.problem.Field != "" {
+		f.exit = exitUsage // Meta refused something that the caller gave
+	}
 	f.unanswered = f.problem.Code == "shutting_down"
 	return f
 }

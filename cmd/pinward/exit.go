@@ -41,7 +41,7 @@ func attentionIf(needed bool, err error) error {
 
 func exitForStatus(status int) exitCode {
 	switch status {
-	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity:
+	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType:
 		return exitUsage
 	case http.StatusUnauthorized, http.StatusForbidden:
 		return exitDenied

@@ -78,7 +78,9 @@ func (k longWork[T]) follow(w *waiter, last reply[T]) reply[T] {
 		if !goOn && full {
 			break
 		}
-		w.term.Progress(p.Total-p.Pending, p.Total, progressText(p))
+		if p.Total > 0 {
+			w.term.Progress(p.Total-p.Pending, p.Total, progressText(p))
+		}
 		r := read[T](k.get(w.session, last.value, when(goOn, progressPoll), goOn))
 		f, failed := errors.AsType[*failure](r.err)
 		switch {

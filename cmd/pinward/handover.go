@@ -1,7 +1,6 @@
 package main
 
 import (
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,9 +16,7 @@ var handovers = longWork[client.Handover]{
 	progress: func(h client.Handover) (client.Progress, bool) { return h.Progress, h.State == client.RunStateRunning },
 	resume:   func(h client.Handover) []string { return []string{"handover", "show", h.ID, "--wait"} },
 	card:     (*session).handoverCard,
-	exit: func(h client.Handover) exitCode {
-		return exitForRun(h.State, slices.ContainsFunc(h.Items, hasBadVerdict))
-	},
+	exit:     func(h client.Handover) exitCode { return exitForRun(h.State, false) },
 }
 
 func (a *app) handoverCommand() *cobra.Command {

@@ -61,7 +61,7 @@ func (s *session) importNumbers(rows []intake.Number, report *importReport) (sto
 	for chunk := range slices.Chunk(rows, importChunk) {
 		results := map[int]client.ImportResult{}
 		if stopped == nil {
-			s.term.Progress(done, len(rows), fmt.Sprintf("%d of %d rows", done, len(rows)))
+			s.term.Progress(done, len(rows), fmt.Sprintf("Sending rows %d to %d of %d", done+1, done+len(chunk), len(rows)))
 			r := read[client.ImportResults](s.api.ImportRowsWithResponse(s.ctx, importRequest(chunk, report.DryRun)))
 			for _, result := range r.value.Items {
 				results[result.Line] = result

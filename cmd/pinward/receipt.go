@@ -54,7 +54,7 @@ func addItem(card *terminal.Card, item client.Item, troubled bool) {
 	card.AddText(capital(string(item.State)), text)
 	card.Add("", item.Note)
 	card.Add("", item.Problem.Detail)
-	card.Add("  Next", item.Problem.Remedy)
+	card.Add("  Next", cmp.Or(item.Problem.Remedy, when(troubled, "Run `pinward number show "+cmp.Or(item.PhoneNumberID, item.Number)+"`.")))
 }
 
 // entries cites the audit log.
