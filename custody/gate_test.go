@@ -200,8 +200,9 @@ func TestAlteredLogIsNoticedAgainstTheCheckpoint(t *testing.T) {
 			h.refused(codeLogDiverged, h.s.Start(h.ctx))
 			h.refused(codeLogDiverged, errOf(h.s.Readiness(h.ctx)))
 			exportIsFaulty()
+			h.revealFails(asOwner, n, forAnOutage, codeLogDiverged)
 			for h.lastEntry().Seq <= signed.Size {
-				h.revealFails(asStranger, n, forAnOutage, codeForbidden)
+				exportIsFaulty() // which is itself an entry
 			}
 			h.refused(codeLogDiverged, errOf(h.s.checkpoint(h.ctx)))
 			exportIsFaulty()

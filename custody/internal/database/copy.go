@@ -99,7 +99,7 @@ func claimEmpty(ctx context.Context, tx pgx.Tx, names []string) error {
 }
 
 func copyTable(source Session, tx pgx.Tx, name string) (int64, error) {
-	rows, err := source.query(`SELECT * FROM `+pgx.Identifier{name}.Sanitize(), nil)
+	rows, err := source.query(`SELECT * FROM `+pgx.Identifier{name}.Sanitize(), nil) //nolint:sqlclosecheck // The closure below hides the deferred Close from it.
 	if err != nil {
 		return 0, err
 	}
