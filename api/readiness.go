@@ -57,8 +57,8 @@ func (s *server) endWaits(next oas.StrictHandlerFunc, _ string) oas.StrictHandle
 		if wait(c.GetHeader("Prefer")) == 0 {
 			return next(c, request)
 		}
+		// It lasts as long as the request: an export is read after next returns.
 		ctx, cancel := context.WithCancel(c.Request.Context())
-		defer cancel()
 		go func() {
 			select {
 			case <-ctx.Done():
