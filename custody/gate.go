@@ -112,8 +112,10 @@ func (v *view) admit() (err error) {
 	return v.require(v.right, v.number)
 }
 
-func (v *view) requireReason() error {
-	if strings.TrimSpace(v.reason) == "" {
+func (v *view) requireReason() error { return requireReason(v.reason) }
+
+func requireReason(reason string) error {
+	if strings.TrimSpace(reason) == "" {
 		return invalid("reason", "is required, and goes into the audit log")
 	}
 	return nil

@@ -46,10 +46,7 @@ type Recovered struct {
 // access to the secret store, where it first leaves a marker.
 func Recover(ctx context.Context, config Config, r RecoverRequest) (Recovered, error) {
 	by, err := parseHandle("as", r.By)
-	if strings.TrimSpace(r.Reason) == "" {
-		return Recovered{}, invalid("reason", "is required, and goes into the audit log")
-	}
-	if err := cmp.Or(err, checkText("reason", r.Reason, maxReason), config.complete()); err != nil {
+	if err := cmp.Or(requireReason(r.Reason), err, checkText("reason", r.Reason, maxReason), config.complete()); err != nil {
 		return Recovered{}, err
 	}
 	store, err := openStore(ctx, config)

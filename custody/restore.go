@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/pinward/pinward/audit"
@@ -52,10 +51,7 @@ type restorer struct {
 // Restore makes an older database, or an empty one, fit to serve. It takes in
 // what the secret store knows, and assumes the worst of the time in between.
 func Restore(ctx context.Context, config Config, request RestoreRequest) (_ Restored, err error) {
-	if strings.TrimSpace(request.Reason) == "" {
-		return Restored{}, invalid("reason", "is required, and goes into the audit log")
-	}
-	if err := checkText("reason", request.Reason, maxReason); err != nil {
+	if err := cmp.Or(requireReason(request.Reason), checkText("reason", request.Reason, maxReason)); err != nil {
 		return Restored{}, err
 	}
 	s, err := connect(ctx, config)

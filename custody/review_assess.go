@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pinward/pinward/audit"
-	"github.com/pinward/pinward/custody/internal/secrets"
 	"github.com/pinward/pinward/policies"
 )
 
@@ -155,7 +154,7 @@ func (a *assessor) readPINs(b *batchOf, counts map[string]*int) error {
 	for i, item := range b.items {
 		if current := b.numbers[item.Number].Standing.Current; current != "" {
 			readers.Go(func() (err error) {
-				if pins[i], err = a.s.readPIN(ctx, item.Number, current); errors.Is(err, secrets.ErrNotFound) || errors.Is(err, secrets.ErrDamaged) {
+				if pins[i], err = a.s.readPIN(ctx, item.Number, current); lostRecord(err) {
 					return nil
 				}
 				return err
