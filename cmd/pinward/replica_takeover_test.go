@@ -43,11 +43,22 @@ func (set *replicaSet) freezeInTransaction(r *replica) {
 	go r.as(set.admin).GetReadinessWithResponse(ctx) //nolint:errcheck // It is never answered.
 	sessions := `pg_stat_activity WHERE application_name = '` + r.name + `' AND query LIKE '%audit_head%' AND `
 	set.awaitRows(1, sessions+`wait_event_type = 'Lock'`)
-	if err := r.cmd.Process.Signal(syscall.SIGSTOP); err != nil {
-		set.t.Fatal(err)
-	}
+	r.freeze()
 	if _, err := blocker.Exec(ctx, `ROLLBACK`); err != nil {
 		set.t.Fatal(err)
 	}
 	set.awaitRows(1, sessions+`state = 'idle in transaction'`)
+}
+
+// freeze returns once every thread of the process has stopped. The signal alone
+// only asks for that: on a busy machine the others run on for a while.
+func (p *process) freeze() {
+	p.t.Helper()
+	if err := p.cmd.Process.Signal(syscall.SIGSTOP); err != nil {
+		p.t.Fatal(err)
+	}
+	var status syscall.WaitStatus
+	if _, err := syscall.Wait4(p.cmd.Process.Pid, &status, syscall.WUNTRACED, nil); err != nil || !status.Stopped() {
+		p.t.Fatalf("the process did not stop: status %v, %v", status, err)
+	}
 }
