@@ -31,9 +31,9 @@ func (s *Service) tasks() []database.Task {
 	return []database.Task{
 		// Workers also wait for the stores, so it takes more of them than
 		// calls to keep Meta busy.
-		{Name: taskOperate, Workers: s.config.GraphConcurrency * 3 / 2, Run: s.operate},
+		{Name: taskOperate, Workers: s.config.GraphConcurrency * 3 / 2, Prompt: true, Run: s.operate},
 		{Name: taskUnattended, Workers: s.config.GraphConcurrency * 3 / 2, Run: s.operate},
-		{Name: taskChore, Workers: 32, Run: s.doChore},
+		{Name: taskChore, Workers: 32, Prompt: true, Run: s.doChore},
 		{Name: taskExpire, Workers: 1, Run: s.expireHandover},
 		{Name: taskRotateDue, Workers: 4, Run: s.rotateDue},
 		{Name: taskMirror, Workers: 4, Run: s.mirror},

@@ -29,6 +29,9 @@ func (Job) Kind() string { return "wake" }
 type Task struct {
 	Name    string
 	Workers int
+	// Prompt says that someone may be waiting. A job that is due again, or whose
+	// notification River dropped, is found only by polling, which an idle server pays for.
+	Prompt bool
 	// Every, if set, has one server wake the task at that interval.
 	Every time.Duration
 	// Run returns how soon to run again; 0 means not at all.
@@ -62,7 +65,7 @@ func (db *DB) NewQueue(log *slog.Logger, tasks []Task) (*Queue, error) {
 		Workers:                     river.NewWorkers(),
 		Queues:                      map[string]river.QueueConfig{},
 		FetchCooldown:               5 * time.Millisecond,
-		FetchPollInterval:           250 * time.Millisecond,
+		FetchPollInterval:           2 * time.Second,
 		JobTimeout:                  -1,
 		MaxAttempts:                 1,
 		CompletedJobRetentionPeriod: time.Minute,
@@ -70,7 +73,11 @@ func (db *DB) NewQueue(log *slog.Logger, tasks []Task) (*Queue, error) {
 	river.AddWorker(config.Workers, w)
 	for _, task := range tasks {
 		w.tasks[task.Name] = task
-		config.Queues[task.Name] = river.QueueConfig{MaxWorkers: task.Workers}
+		queue := river.QueueConfig{MaxWorkers: task.Workers}
+		if task.Prompt {
+			queue.FetchPollInterval = 250 * time.Millisecond
+		}
+		config.Queues[task.Name] = queue
 		if task.Every > 0 {
 			config.PeriodicJobs = append(config.PeriodicJobs, river.NewPeriodicJob(
 				river.PeriodicInterval(task.Every),
