@@ -30,13 +30,6 @@ type entryRow struct {
 
 var entryRows = database.NewTable[entryRow]("audit_entries", "seq")
 
-// lockHead begins every write transaction. Updating the head's row makes the
-// writers of all replicas take turns, so the log has no gaps and no rule needs
-// a lock of its own.
-func lockHead(db database.Session) (audit.Tree, error) {
-	return scanTree(db, `UPDATE audit_head SET tree = tree RETURNING tree`)
-}
-
 func scanTree(db database.Session, query string) (tree audit.Tree, err error) {
 	stored, err := database.Value[[]byte](db, query)
 	if err != nil {
@@ -44,20 +37,6 @@ func scanTree(db database.Session, query string) (tree audit.Tree, err error) {
 	}
 	err = tree.UnmarshalBinary(stored)
 	return tree, err
-}
-
-func appendEntries(db database.Session, tree audit.Tree, entries []*entryRow) error {
-	if len(entries) == 0 {
-		return nil
-	}
-	if err := entryRows.InsertAll(db, entries); err != nil {
-		return err
-	}
-	head, err := tree.MarshalBinary()
-	if err != nil {
-		return err
-	}
-	return db.Exec(`UPDATE audit_head SET tree = $1`, head)
 }
 
 // AuditFilter selects entries. What is empty selects all.
@@ -82,7 +61,7 @@ func (s *Service) Audit(ctx context.Context, c Caller, f AuditFilter) (Page[audi
 				return page, err
 			}
 		}
-		if page, err = g.entries(n, f); err != nil {
+		if page, err = g.auditPage(n, f); err != nil {
 			return page, err
 		}
 		read := audit.Entry{Detail: strconv.Itoa(len(page.Items)) + " entries"}
@@ -93,7 +72,7 @@ func (s *Service) Audit(ctx context.Context, c Caller, f AuditFilter) (Page[audi
 	})
 }
 
-func (v *view) entries(n *number, f AuditFilter) (Page[audit.Entry], error) {
+func (v *view) auditPage(n *number, f AuditFilter) (Page[audit.Entry], error) {
 	page := Page[audit.Entry]{Items: []audit.Entry{}}
 	limit, err := f.limit()
 	if err != nil {

@@ -21,9 +21,8 @@ const (
 // become durable together or not at all.
 type txn struct {
 	view
-	tree    audit.Tree
-	entries []*entryRow
-	jobs    []database.Job
+	head
+	additions
 }
 
 // write is a call that waits for its turn.
@@ -81,35 +80,25 @@ func (s *Service) commitBatch(batch []*write) {
 	// No caller's context: one who hangs up must not undo the others.
 	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 	defer cancel()
-	var entries []*entryRow
+	var r round
 	work := func(db database.Session) error {
-		tree, err := lockHead(db)
-		if err != nil {
+		if err := r.begin(s, db); err != nil {
 			return err
 		}
-		var jobs []database.Job
-		db = db.ForTries()
 		for i := 0; i < len(batch); i++ {
-			w := batch[i]
-			tx := &txn{view: view{call: w.call, s: s, db: db, now: s.now()}, tree: tree}
-			if w.err, err = db.Try(func() error { return tx.try(w.fn) }); err != nil {
+			if err := r.run(batch[i]); err != nil {
 				return err
-			}
-			if w.err == nil {
-				tree, entries, jobs = tx.tree, append(entries, tx.entries...), append(jobs, tx.jobs...)
 			}
 			batch = s.gather(batch) // latecomers need not wait out this commit
 		}
-		if err := appendEntries(db, tree, entries); err != nil {
-			return err
-		}
-		return s.queue.Add(db, jobs)
+		return r.store()
 	}
 	err := s.config.aroundCommit(func() error { return s.db.Transact(ctx, work) })
 	// The commit is above. A crash here leaves entries for PINs that nobody
 	// saw, which is the safe way round.
 	if err == nil {
-		s.metrics.logged(entries)
+		s.edits.Store(r.head.edits)
+		s.metrics.logged(r.entries)
 	}
 	for _, w := range batch {
 		if err != nil {

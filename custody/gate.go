@@ -44,12 +44,14 @@ type view struct {
 type gate struct {
 	view
 	ctx context.Context
+	// edits is a count that the head had reached before the call read anything.
+	edits int64
 }
 
 // enter is the one way into the service. It asks the policy, runs body, and
 // records a refusal or a failure, wherever it arose.
 func enter[T any](ctx context.Context, s *Service, c call, body func(*gate) (T, error)) (T, error) {
-	g := &gate{ctx: ctx, view: view{call: &c, s: s, db: s.db.Reader(ctx), now: s.now()}}
+	g := &gate{ctx: ctx, edits: s.edits.Load(), view: view{call: &c, s: s, db: s.db.Reader(ctx), now: s.now()}}
 	var result T
 	// A database that is not the one signed for may have forgotten a leaver or
 	// a rotation. It serves only to be examined.
@@ -75,14 +77,34 @@ func enter[T any](ctx context.Context, s *Service, c call, body func(*gate) (T, 
 // again. fn must reach neither Vault nor Meta: every other write waits for it.
 func (g *gate) commit(fn func(*txn) error) error {
 	return g.s.write(g.ctx, g.call, func(tx *txn) error {
-		if err := tx.checkStanding(); err != nil {
-			return err
-		}
-		if err := tx.admit(); err != nil {
+		if err := tx.readmit(); err != nil {
 			return err
 		}
 		return fn(tx)
 	})
+}
+
+// commitAsRead is commit for a body that has left g.number alone. If no process
+// has edited any row since enter, the policy is asked about the rows read then.
+func (g *gate) commitAsRead(fn func(*txn) error) error {
+	return g.s.write(g.ctx, g.call, func(tx *txn) (err error) {
+		if tx.edits == g.edits {
+			tx.number, err = g.number, tx.require(g.right, g.number)
+		} else {
+			err = tx.readmit()
+		}
+		if err != nil {
+			return err
+		}
+		return fn(tx)
+	})
+}
+
+func (tx *txn) readmit() error {
+	if err := tx.checkStanding(); err != nil {
+		return err
+	}
+	return tx.admit()
 }
 
 // background commits Pinward's own work, which is audited as the caller

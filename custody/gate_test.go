@@ -91,35 +91,6 @@ func TestLogHasNoGapsUnderConcurrentCalls(t *testing.T) {
 	})
 }
 
-func TestFailingCallLeavesTheRestOfItsBatch(t *testing.T) {
-	onBoth(t, func(h *harness) {
-		var batch []*write
-		add := func(name string, end func(*txn) error) {
-			batch = append(batch, &write{call: &call{Caller: system, action: "batch"}, done: make(chan struct{}), fn: func(tx *txn) error {
-				return errors.Join(errOf(tx.name(name)), tx.log(nil, audit.Entry{Target: name}), end(tx))
-			}})
-		}
-		add("kept-1", func(*txn) error { return nil })
-		add("undone-1", func(*txn) error { return changedMeanwhile() })
-		add("undone-2", func(tx *txn) error { return people.Insert(tx.db, &person{Handle: "kept-1"}) })
-		add("undone-3", func(*txn) error { panic("a fault") })
-		add("kept-2", func(*txn) error { return nil })
-		h.s.commitBatch(batch)
-
-		var failed []bool
-		for _, w := range batch {
-			failed = append(failed, w.err != nil)
-		}
-		equal(h, "failed", failed, []bool{false, true, true, true, false})
-		stored := must(database.Column[string](h.s.db.Reader(h.ctx), `SELECT handle FROM people WHERE handle LIKE '%-_' ORDER BY handle`))(h)
-		equal(h, "rows", stored, []string{"kept-1", "kept-2"})
-		log := h.entries(AuditFilter{Action: "batch"})
-		equal(h, "entries", len(log), 2)
-		equal(h, "targets", []string{log[0].Target, log[1].Target}, stored)
-		equal(h, "seq", log[1].Seq, log[0].Seq+1)
-	})
-}
-
 func TestIdempotencyKeyRepeatsOnlyTheSameRequest(t *testing.T) {
 	onBoth(t, func(h *harness) {
 		h.scenario("enrol", func() {

@@ -336,7 +336,7 @@ func (h *harness) entries(f AuditFilter) []audit.Entry {
 	if f.Limit = maxLimit; f.Number != "" {
 		n = must(h.s.look(h.ctx).resolve(f.Number))(h)
 	}
-	return must(h.s.look(h.ctx).entries(n, f))(h).Items
+	return must(h.s.look(h.ctx).auditPage(n, f))(h).Items
 }
 
 func (h *harness) lastEntry() audit.Entry { return h.entries(AuditFilter{NewestFirst: true})[0] }

@@ -71,7 +71,7 @@ func (g *gate) reveal() (Revealed, error) {
 		g.reason = mask(g.reason, pin)
 	}
 	var r Revealed
-	err := g.commit(func(tx *txn) error {
+	err := g.commitAsRead(func(tx *txn) error {
 		n := tx.number
 		if g.number = n; !slices.Equal(n.Standing.Held(), held) {
 			return changedMeanwhile()
@@ -99,8 +99,8 @@ func (tx *txn) disclose(n *number, held []string) (entry audit.Entry, err error)
 		}
 		entry.Target, entry.Detail = approval.ID, "approved by "+approval.DecidedBy
 	}
-	if err := tx.learn(tx.Handle, n.ID, held...); err != nil {
-		return entry, err
+	for _, id := range held {
+		tx.shown = append(tx.shown, &knower{n.ID, id, tx.Handle})
 	}
 	// For a released number, the rotation waits until it is taken back.
 	queued := n.Schedule.Revealed(n.Rules, held, tx.breakGlass, tx.now)

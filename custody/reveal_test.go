@@ -125,6 +125,13 @@ func TestRevealLooksAgainInItsTransaction(t *testing.T) {
 			equal(h, "versions", len(h.logged(asEngineer, "pin.reveal", audit.Denied, codeForbidden).Versions), 0)
 			equal(h, "known by", h.show(n).KnownBy, []string{asAdmin.Handle})
 		})
+		h.scenario("another server offboards the caller", func() {
+			n, leaver, other := h.number(), callerNamed("leaver@example.com", "engineer").inTeam(asEngineer.Teams...), must(Open(h.ctx, h.config))(h)
+			defer other.Close()
+			must(h.s.Whoami(h.ctx, leaver))(h) // or else the first sign-in is an edit of its own
+			duringRead(func() { must(other.Offboard(h.ctx, asAutomation, leaver.Handle, OffboardRequest{}))(h) })
+			h.revealFails(leaver, n, forAnOutage, codeOffboarded)
+		})
 		h.scenario("a PIN is recorded", func() {
 			n := h.number()
 			duringRead(func() { h.record(asOwner, n, otherPIN) })

@@ -117,6 +117,8 @@ type Service struct {
 	closing chan struct{}
 	writer  sync.WaitGroup
 	started bool
+	// edits is the head's count as of this process's last commit.
+	edits atomic.Int64
 	// carriers are the operations that run on a token that is not stored.
 	carriers carriers
 	// logFault is why the last checkpoint was refused, if it was.

@@ -37,20 +37,32 @@ type savepoint struct {
 	set bool
 	// stale says that something may have been written since it was set.
 	stale bool
+	// edited says that a write did more than add rows.
+	edited bool
 }
 
 // Exec runs a statement that returns no rows.
 func (s Session) Exec(query string, args ...any) error {
-	s.noteWrite()
+	s.noteEdit()
 	_, err := s.exec(query, args)
 	return err
 }
 
-func (s Session) noteWrite() {
+func (s Session) noteInsert() {
 	if s.mark != nil {
 		s.mark.stale = true
 	}
 }
+
+func (s Session) noteEdit() {
+	if s.mark != nil {
+		s.mark.stale, s.mark.edited = true, true
+	}
+}
+
+// Edited reports whether a session from ForTries may have changed or deleted a
+// row. Only a table's Insert and Ensure are known not to.
+func (s Session) Edited() bool { return s.mark.edited }
 
 // brief is the session for a statement that is soon over. To interrupt one,
 // SQLite's driver starts a goroutine, which costs more than the statement.
@@ -77,7 +89,7 @@ func (s Session) exec(query string, args []any) (result sql.Result, err error) {
 // Each calls fn for every row of a query.
 func (s Session) Each(query string, args []any, fn func(*sql.Rows) error) error {
 	if !strings.HasPrefix(query, "SELECT ") {
-		s.noteWrite()
+		s.noteEdit()
 	}
 	rows, err := s.query(query, encode(args))
 	if err != nil {
@@ -118,22 +130,27 @@ func (s Session) Try(fn func() error) (failure, err error) {
 	}
 	switch s = s.brief(); {
 	case !s.mark.set:
-		err = s.Exec(`SAVEPOINT try`)
+		err = s.control(`SAVEPOINT try`)
 	case s.mark.stale && s.pool.caching: // it prepares one statement at a time
-		err = cmp.Or(s.Exec(`RELEASE try`), s.Exec(`SAVEPOINT try`))
+		err = cmp.Or(s.control(`RELEASE try`), s.control(`SAVEPOINT try`))
 	case s.mark.stale:
-		err = s.Exec(`RELEASE try; SAVEPOINT try`)
+		err = s.control(`RELEASE try; SAVEPOINT try`)
 	}
 	if err != nil {
 		return nil, err
 	}
-	*s.mark = savepoint{set: true}
+	s.mark.set, s.mark.stale = true, false
 	if failure = fn(); failure != nil {
-		if err := s.Exec(`ROLLBACK TO try`); err != nil {
+		if err := s.control(`ROLLBACK TO try`); err != nil {
 			return failure, errors.Join(failure, err)
 		}
 	}
 	return failure, nil
+}
+
+func (s Session) control(statement string) error {
+	_, err := s.exec(statement, nil)
+	return err
 }
 
 // Column returns the only column of every row.

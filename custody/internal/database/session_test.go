@@ -49,7 +49,7 @@ func TestFailedTryKeepsTheWritesOfThoseBefore(t *testing.T) {
 	})
 }
 
-func TestInsertAllAndAmendStoreEachRowAsGiven(t *testing.T) {
+func TestInsertAndAmendStoreEachRowAsGiven(t *testing.T) {
 	onBoth(t, func(t *testing.T, o Options) {
 		db := opened(t, o)
 		var want []*setting
@@ -57,7 +57,7 @@ func TestInsertAllAndAmendStoreEachRowAsGiven(t *testing.T) {
 			want = append(want, &setting{fmt.Sprintf("%02d", i), fmt.Sprint("value ", i)})
 		}
 		check(t, db.Transact(t.Context(), func(s Session) error {
-			check(t, settings.InsertAll(s, want))
+			check(t, settings.Insert(s, want...))
 			stored, err := settings.Cells(want[40])
 			check(t, errors.Join(err, settings.Amend(s, stored, want[40])))
 			want[40].Value = "amended"

@@ -99,46 +99,46 @@ func (t Table[T]) Get(s Session, clause string, args ...any) (*T, error) {
 	return row, err
 }
 
-// Insert adds a row.
-func (t Table[T]) Insert(s Session, row *T) error { return t.exec(s, t.insert, row) }
+// Insert adds rows.
+func (t Table[T]) Insert(s Session, rows ...*T) error { return t.add(s, rows, "") }
 
-// InsertAll adds rows. To PostgreSQL it sends many in a statement, which saves
-// round trips; SQLite has none to save.
-func (t Table[T]) InsertAll(s Session, rows []*T) error {
-	const perStatement = 32
-	for len(rows) > 0 {
-		n, statement := 1, t.insert
-		if !s.pool.caching {
-			n = min(len(rows), perStatement)
-			statement = t.inserting(n)
-		}
-		if err := t.exec(s, statement, rows[:n]...); err != nil {
+// Ensure adds the rows whose keys are not there already.
+func (t Table[T]) Ensure(s Session, rows ...*T) error {
+	return t.add(s, rows, " ON CONFLICT DO NOTHING")
+}
+
+// add sends PostgreSQL many rows in a statement, which saves round trips;
+// SQLite has none to save.
+func (t Table[T]) add(s Session, rows []*T, onConflict string) error {
+	perStatement := 32
+	if s.pool.caching {
+		perStatement = 1
+	}
+	for chunk := range slices.Chunk(rows, perStatement) {
+		args, err := t.Cells(chunk...)
+		if err != nil {
 			return err
 		}
-		rows = rows[n:]
+		statement := t.insert
+		if len(chunk) > 1 {
+			statement = t.inserting(len(chunk))
+		}
+		s.noteInsert()
+		if _, err := s.brief().exec(statement+onConflict, args); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// Ensure adds a row unless its key is there already.
-func (t Table[T]) Ensure(s Session, row *T) error {
+// Update overwrites the row that has the same key.
+func (t Table[T]) Update(s Session, row *T) error {
 	args, err := t.Cells(row)
 	if err != nil {
 		return err
 	}
-	result, err := s.brief().exec(t.insert+" ON CONFLICT DO NOTHING", args)
-	if err != nil {
-		return err
-	}
-	added, err := result.RowsAffected()
-	if added > 0 || err != nil {
-		s.noteWrite()
-	}
-	return failed(err)
+	return s.brief().Exec(t.update, args...)
 }
-
-// Update overwrites the row that has the same key.
-func (t Table[T]) Update(s Session, row *T) error { return t.exec(s, t.update, row) }
 
 // Amend is Update for a row whose stored cells are known. It writes only the
 // columns that differ, which spares the indexes of the others.
@@ -158,14 +158,6 @@ func (t Table[T]) Amend(s Session, stored []any, row *T) error {
 		return nil
 	}
 	return s.brief().Exec(t.updating(columns), args...)
-}
-
-func (t Table[T]) exec(s Session, statement string, rows ...*T) error {
-	args, err := t.Cells(rows...)
-	if err != nil {
-		return err
-	}
-	return s.brief().Exec(statement, args...)
 }
 
 // Cells returns rows as they would be stored, one after another.
