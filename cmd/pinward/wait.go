@@ -164,7 +164,7 @@ func (w *waiter) pace(op client.Operation) {
 	} else {
 		w.note(join(": ", "Still running", op.Detail))
 	}
-	w.pause(min(max(time.Until(op.DueAt), minPause), maxPause))
+	w.pause(min(max(time.Until(op.DueAt), minPause), maxPause, time.Until(w.deadline)))
 }
 
 // retry pauses, and reports whether there is time for another try.
