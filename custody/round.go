@@ -33,7 +33,6 @@ type additions struct {
 	shown []*knower
 }
 
-
 // begin updates the head's row. That makes the writers of all replicas take
 // turns, so the log has no gaps and no rule needs a lock of its own.
 func (r *round) begin(s *Service, db database.Session) error {

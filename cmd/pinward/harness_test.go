@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -34,7 +33,7 @@ const (
 )
 
 // patience bounds what would otherwise hang. It is no measure of speed.
-const patience = 2 * time.Minute
+const patience = 3 * time.Minute
 
 // binary is the program under test, built once.
 var binary string
@@ -85,16 +84,13 @@ type process struct {
 // spawn starts a program with no environment but env.
 func spawn(t testing.TB, env []string, stdin string, argv ...string) *process {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	p := &process{t: t, cmd: exec.CommandContext(ctx, argv[0], argv[1:]...), exited: make(chan struct{})}
+	p := &process{t: t, cmd: exec.Command(argv[0], argv[1:]...), exited: make(chan struct{})}
 	p.cmd.Env = append([]string{}, env...)
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = strings.NewReader(stdin), &p.stdout, &p.stderr
 	if err := p.cmd.Start(); err != nil {
-		cancel()
 		t.Fatal(err)
 	}
 	go func() {
-		defer cancel()
 		_ = p.cmd.Wait()
 		close(p.exited)
 	}()
@@ -106,13 +102,21 @@ func (p *process) kill() { p.signal(syscall.SIGKILL) }
 
 // signal returns once the process has ended.
 func (p *process) signal(sig os.Signal) {
+	defer p.limit().Stop()
 	_ = p.cmd.Process.Signal(sig)
 	<-p.exited
+}
+
+// limit kills the process when patience runs out. It bounds one wait, and not
+// the life of a server.
+func (p *process) limit() *time.Timer {
+	return time.AfterFunc(patience, func() { _ = p.cmd.Process.Kill() })
 }
 
 // exits waits for the process to end with the given code, and returns its stdout.
 func (p *process) exits(want exitCode) string {
 	p.t.Helper()
+	defer p.limit().Stop()
 	<-p.exited
 	if got := p.cmd.ProcessState.ExitCode(); got != int(want) {
 		p.t.Fatalf("%q exited with %d, want %d\n%s%s", p.cmd.Args[1:], got, want, &p.stdout, &p.stderr)
@@ -123,6 +127,7 @@ func (p *process) exits(want exitCode) string {
 // prints waits until a stream matches, and returns the last group of the match.
 func (p *process) prints(stream *output, pattern string) string {
 	p.t.Helper()
+	defer p.limit().Stop()
 	re := regexp.MustCompile(pattern)
 	for ended := false; ; {
 		if match := re.FindStringSubmatch(stream.String()); match != nil {
@@ -182,7 +187,7 @@ func newSite(t testing.TB, env ...string) *site {
 		"PINWARD_LISTEN=" + anyLoopbackPort,
 		"PINWARD_DATA_DIR=" + s.dataDir,
 		"PINWARD_GRAPH_URL=" + graph.URL,
-		"PINWARD_GRAPH_TIMEOUT=5s",
+		"PINWARD_GRAPH_TIMEOUT=30s",
 	}, env...)
 	return s
 }

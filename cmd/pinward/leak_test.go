@@ -61,10 +61,10 @@ func TestSecretsAreWrittenNowhere(t *testing.T) {
 }
 
 // holds finds a value as text, or as pg_dump spells bytes. Six digits inside a
-// longer number are chance.
+// longer number or a hash are chance.
 func holds(text, value string) bool {
 	if pinShaped.MatchString(value) {
-		return regexp.MustCompile(`[^0-9.]` + value + `[^0-9]|([^3].|3[a-f])` + hex.EncodeToString([]byte(value)) + `([^3]|3[a-f])`).MatchString(text)
+		return regexp.MustCompile(`[^0-9a-f.]` + value + `[^0-9a-f]|([^3].|3[a-f])` + hex.EncodeToString([]byte(value)) + `([^3]|3[a-f])`).MatchString(text)
 	}
 	return strings.Contains(text, value) || strings.Contains(text, hex.EncodeToString([]byte(value)))
 }

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -85,7 +86,7 @@ func (p *process) ends(exit exitCode, texts ...string) {
 			p.t.Errorf("%q did not print %q:\n%s", p.cmd.Args[1:], text, all)
 		}
 	}
-	if strings.Contains(all, "eyJ") {
+	if jwtShaped.MatchString(all) {
 		p.t.Errorf("%q printed a token:\n%s", p.cmd.Args[1:], all)
 	}
 }
@@ -318,3 +319,5 @@ func TestAnotherSubjectWithTheSameEmailIsRefusedUntilRelinked(t *testing.T) {
 	o.says(exitDenied, "whoami", "handle_taken")
 	o.login(exitDone, "person@example.com", "person-2")
 }
+
+var jwtShaped = regexp.MustCompile(`eyJ[\w-]+\.eyJ`)

@@ -3,9 +3,11 @@
 package main
 
 import (
+	"errors"
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/pinward/pinward/custody/sandbox"
 	"github.com/pinward/pinward/internal/testenv"
@@ -15,7 +17,7 @@ import (
 // in which a server can go share that wait.
 func TestReplicaTakesOverFromOneKilledAndOneFrozen(t *testing.T) {
 	t.Parallel()
-	set := newReplicaSet(t, 3, testenv.SharedVault(t), testenv.Postgres(t))
+	set := newReplicaSet(t, 3, testenv.SharedVault(t), testenv.Postgres(t), "PINWARD_GRAPH_TIMEOUT=10s")
 	ids := set.enrol(1, replicaAdmin)
 	set.awaitInspection()
 
@@ -34,20 +36,37 @@ func TestReplicaTakesOverFromOneKilledAndOneFrozen(t *testing.T) {
 // database it looks like a machine that lost power: its connection stays open.
 func (set *replicaSet) freezeInTransaction(r *replica) {
 	set.t.Helper()
-	ctx, blocker := set.t.Context(), set.connect()
 	set.withdraw(func(other *replica) bool { return other == r })
-	if _, err := blocker.Exec(ctx, `BEGIN; SELECT FROM audit_head FOR UPDATE`); err != nil {
-		set.t.Fatal(err)
+	ctx, blocker, watcher := set.t.Context(), set.connect(), set.connect()
+	run := func(statement string) {
+		if _, err := blocker.Exec(ctx, statement); err != nil {
+			set.t.Fatal(err)
+		}
 	}
-	// Readiness takes the lock, as every write does.
-	go r.as(set.admin).GetReadinessWithResponse(ctx) //nolint:errcheck // It is never answered.
-	sessions := `pg_stat_activity WHERE application_name = '` + r.name + `' AND query LIKE '%audit_head%' AND `
-	set.awaitRows(1, sessions+`wait_event_type = 'Lock'`)
-	r.freeze()
-	if _, err := blocker.Exec(ctx, `ROLLBACK`); err != nil {
-		set.t.Fatal(err)
+	// soon reports whether a session of the server comes to meet a condition
+	// within about the time for which it would wait for the lock.
+	soon := func(condition string) (met bool) {
+		for deadline := time.Now().Add(3 * time.Second); !met && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+			if err := watcher.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_stat_activity
+				WHERE application_name = $1 AND query LIKE 'UPDATE audit_head%' AND `+condition+`)`, r.name).Scan(&met); err != nil {
+				set.t.Fatal(err)
+			}
+		}
+		return met
 	}
-	set.awaitRows(1, sessions+`state = 'idle in transaction'`)
+	// On a busy machine the server may give up on the lock before it is frozen.
+	set.await(func() error {
+		run(`BEGIN; SELECT FROM audit_head FOR UPDATE`)
+		// Readiness takes the lock, as every write does.
+		go r.as(set.admin).GetReadinessWithResponse(ctx) //nolint:errcheck // It is never answered.
+		waiting := soon(`wait_event_type = 'Lock'`)
+		r.freeze()
+		run(`ROLLBACK`)
+		if waiting && soon(`state = 'idle in transaction'`) {
+			return nil
+		}
+		return errors.Join(errors.New("the server was not frozen with the log locked"), r.cmd.Process.Signal(syscall.SIGCONT))
+	})
 }
 
 // freeze returns once every thread of the process has stopped. The signal alone

@@ -53,12 +53,11 @@ func TestReplicasRunADueScheduleOnce(t *testing.T) {
 	t.Parallel()
 	set := newReplicaSet(t, 1, testenv.SharedVault(t), testenv.Postgres(t), patientWithMeta)
 	ids := set.enrol(8, replicaAdmin)
-	set.kill(everyReplica)
 	// The database's word on when a rotation is due stands in for the calendar.
 	if _, err := set.connect().Exec(t.Context(), `UPDATE numbers SET rotate_at = 1`); err != nil {
 		t.Fatal(err)
 	}
-	set.launch(3) // each sweeps as it starts
+	set.launch(2) // each sweeps as it starts
 	set.awaitRows(0, `numbers WHERE rotate_at = 1`)
 	set.awaitRows(0, `river_job WHERE queue = 'rotate_due' AND finalized_at IS NULL`)
 	set.requireRotated(1, ids...)

@@ -277,5 +277,8 @@ func TestConnectionsAreKeptForTheNextBurst(t *testing.T) {
 		}
 		wg.Wait()
 	}
-	same(t, "connections", opened.Load(), burst)
+	// net/http may drop one whose goroutine was slow. Its default pool would drop all but two.
+	if got := opened.Load(); got > burst+2 {
+		t.Errorf("two bursts of %d opened %d connections", burst, got)
+	}
 }

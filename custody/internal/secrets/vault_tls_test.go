@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -33,6 +34,16 @@ func testAuthority(t *testing.T) (key *ecdsa.PrivateKey, certPEM string) {
 // startFileVault runs an unsealed Vault on file storage, with TLS.
 func startFileVault(t *testing.T) (o VaultOptions, caFile string) {
 	testenv.SharedVault(t) // skips or fails as every test does without Vault
+	o, caFile, err := launchFileVault(t)
+	// Another process may take a free port before Vault binds it.
+	for retries := 3; retries > 0 && err != nil; retries-- {
+		o, caFile, err = launchFileVault(t)
+	}
+	must(t, err)
+	return o, caFile
+}
+
+func launchFileVault(t *testing.T) (o VaultOptions, caFile string, err error) {
 	dir := t.TempDir()
 	key, cert := testAuthority(t)
 	der, err := x509.MarshalPKCS8PrivateKey(key)
@@ -52,7 +63,12 @@ func startFileVault(t *testing.T) (o VaultOptions, caFile string) {
 	server := exec.CommandContext(t.Context(), "vault", "server", "-config=vault.hcl")
 	server.Dir, server.Env = dir, []string{"HOME=" + dir}
 	must(t, server.Start())
-	t.Cleanup(func() { _ = server.Wait() })
+	running, exited := context.WithCancel(context.Background())
+	go func() {
+		defer exited()
+		_ = server.Wait()
+	}()
+	t.Cleanup(func() { <-running.Done() })
 
 	config := api.DefaultConfig()
 	config.Address, config.AgentAddress, caFile = "https://"+free.Addr().String(), "", filepath.Join(dir, "ca.pem")
@@ -60,10 +76,12 @@ func startFileVault(t *testing.T) (o VaultOptions, caFile string) {
 	must(t, config.ConfigureTLS(&api.TLSConfig{CACert: caFile}))
 	client, err := api.NewClient(config)
 	must(t, err)
-	keys, err := client.Sys().Init(&api.InitRequest{SecretShares: 1, SecretThreshold: 1})
-	must(t, err)
+	keys, err := client.Sys().InitWithContext(running, &api.InitRequest{SecretShares: 1, SecretThreshold: 1})
+	if err != nil {
+		return o, "", err
+	}
 	must(t, errOf(client.Sys().Unseal(keys.Keys[0])))
-	return VaultOptions{Address: config.Address, Token: redacted.New(keys.RootToken)}, caFile
+	return VaultOptions{Address: config.Address, Token: redacted.New(keys.RootToken)}, caFile, nil
 }
 
 func TestVaultWithItsOwnCAIsTrustedOnlyThroughCACERTAndFileStorageIsNamed(t *testing.T) {
