@@ -111,7 +111,7 @@ var access = []struct {
 var public = []string{"GET /healthz", "GET /readyz", "GET /metrics", "GET /openapi.yaml", "GET /.well-known/pinward"}
 
 // webhooks have no token either: they prove in their own way that Meta sent them.
-var webhooks = []string{"GET /webhooks/meta/{name}", "POST /webhooks/meta/{name}"}
+var webhooks = []string{"GET /webhooks/meta/{connection}", "POST /webhooks/meta/{connection}"}
 
 func TestAccessTableCoversTheSpec(t *testing.T) {
 	t.Parallel()

@@ -92,8 +92,8 @@ func New(config Config) (http.Handler, error) {
 	router.GET("/metrics", gin.WrapH(promhttp.HandlerFor(registry, promhttp.HandlerOpts{})))
 	router.GET("/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", oas.Spec) })
 	router.GET("/.well-known/pinward", s.listLogins)
-	router.GET("/webhooks/meta/:name", s.metaHandshake)
-	router.POST("/webhooks/meta/:name", s.metaEvents)
+	router.GET("/webhooks/meta/:connection", s.metaHandshake)
+	router.POST("/webhooks/meta/:connection", s.metaEvents)
 	mountConsole(router, pages)
 	s.mount(router.Group("", s.authenticate, spec.validate))
 	return router, nil

@@ -110,6 +110,9 @@ func TestIdempotencyKeyRepeatsOnlyTheSameRequest(t *testing.T) {
 			t.Errorf("Meta saw %+v, want one set and one register", held.Counters)
 		}
 		s.do(owner, number+"/rotate", because, "Idempotency-Key", strings.Repeat("k", 201)).refuses(400, "invalid_request", "Idempotency-Key")
+		if parameters := theContract().routes["POST /v1/numbers/{ref}/code"].Parameters; parameters.GetByInAndName("header", "Idempotency-Key") == nil {
+			t.Error("the contract has no Idempotency-Key for requesting a code")
+		}
 
 		theirs := s.do(security, number+"/rotate", because, "Idempotency-Key", number+"/rotate").is(202)
 		if as[custody.Operation](theirs).RequestedBy != security.handle() {

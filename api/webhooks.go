@@ -20,7 +20,7 @@ func (s *server) metaHandshake(c *gin.Context) {
 		refuse(c, malformed("hub.mode", "hub.mode must be subscribe."))
 		return
 	}
-	if err := s.custody.Handshake(c.Request.Context(), c.Param("name"), c.Query("hub.verify_token")); err != nil {
+	if err := s.custody.Handshake(c.Request.Context(), c.Param("connection"), c.Query("hub.verify_token")); err != nil {
 		refuse(c, err)
 		return
 	}
@@ -38,7 +38,7 @@ func (s *server) metaEvents(c *gin.Context) {
 		return
 	}
 	err = s.custody.Receive(c.Request.Context(), custody.Webhook{
-		Connection: c.Param("name"), Signature: c.GetHeader("X-Hub-Signature-256"), Body: body,
+		Connection: c.Param("connection"), Signature: c.GetHeader("X-Hub-Signature-256"), Body: body,
 		RequestID: requestID(c), Source: c.ClientIP(),
 	})
 	if err != nil {

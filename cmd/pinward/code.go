@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 
 	"github.com/pinward/pinward/cmd/internal/client"
@@ -81,7 +82,7 @@ hyphen. With --with-token the token comes first. The code is not the PIN.`
 
 func (s *session) requestCode(ref string, body client.CodeRequest) reply[client.Number] {
 	body.AccessToken = s.metaToken
-	return read[client.Number](s.api.RequestCodeWithResponse(s.ctx, ref, body))
+	return read[client.Number](s.api.RequestCodeWithResponse(s.ctx, ref, &client.RequestCodeParams{IdempotencyKey: uuid.NewString()}, body))
 }
 
 func (s *session) enterCode(ref, code string) reply[client.Number] {

@@ -828,9 +828,12 @@ type Discovered struct {
 
 	// ManualStep Set when rotating cannot bring the PIN into custody
 	ManualStep string `json:"manual_step,omitempty"`
-	Number     string `json:"number,omitempty"`
 
-	// Outcome `linked` was in custody by phone number alone; `unlisted` is in custody, and Meta no longer lists it
+	// Note Set when Meta lists the number under another account than the one in custody
+	Note   string `json:"note,omitempty"`
+	Number string `json:"number,omitempty"`
+
+	// Outcome `linked` was in custody, and has got the Meta id, connection or account that it lacked; `unlisted` is in custody, and Meta no longer lists it
 	Outcome       DiscoveredOutcome `json:"outcome"`
 	PhoneNumberID string            `json:"phone_number_id"`
 	PinState      PINState          `json:"pin_state,omitempty"`
@@ -842,7 +845,7 @@ type Discovered struct {
 	WabaID       string  `json:"waba_id,omitempty"`
 }
 
-// DiscoveredOutcome `linked` was in custody by phone number alone; `unlisted` is in custody, and Meta no longer lists it
+// DiscoveredOutcome `linked` was in custody, and has got the Meta id, connection or account that it lacked; `unlisted` is in custody, and Meta no longer lists it
 type DiscoveredOutcome string
 
 // Discovery defines model for Discovery.
@@ -900,7 +903,7 @@ type ImportResults struct {
 	Items []ImportResult `json:"items"`
 }
 
-// ImportRow A bad value refuses its row alone. Of a number in custody, only the PIN is taken, and only if it has none.
+// ImportRow A bad value refuses its row alone. A number in custody takes only the PIN, Meta id, connection and account that it lacks.
 type ImportRow struct {
 	CodeContact        string `json:"code_contact,omitempty"`
 	Connection         string `json:"connection,omitempty"`
@@ -1521,6 +1524,12 @@ type CheckNumberParams struct {
 // CheckNumberParamsFrom defines parameters for CheckNumber.
 type CheckNumberParamsFrom string
 
+// RequestCodeParams defines parameters for RequestCode.
+type RequestCodeParams struct {
+	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty"`
+}
+
 // DeregisterNumberParams defines parameters for DeregisterNumber.
 type DeregisterNumberParams struct {
 	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
@@ -1912,7 +1921,7 @@ type ServerInterface interface {
 	CheckNumber(c *gin.Context, ref Ref, params CheckNumberParams)
 	// RequestCode Have Meta send a verification code by SMS or call
 	// (POST /v1/numbers/{ref}/code)
-	RequestCode(c *gin.Context, ref Ref)
+	RequestCode(c *gin.Context, ref Ref, params RequestCodeParams)
 	// EnterCode Pass a verification code to Meta
 	// (POST /v1/numbers/{ref}/code/verify)
 	EnterCode(c *gin.Context, ref Ref)
@@ -3303,6 +3312,30 @@ func (siw *ServerInterfaceWrapper) RequestCode(c *gin.Context) {
 		return
 	}
 
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RequestCodeParams
+
+	headers := c.Request.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Idempotency-Key, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Idempotency-Key: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
 	for _, middleware := range siw.HandlerMiddlewares {
 		middleware(c)
 		if c.IsAborted() {
@@ -3310,7 +3343,7 @@ func (siw *ServerInterfaceWrapper) RequestCode(c *gin.Context) {
 		}
 	}
 
-	siw.Handler.RequestCode(c, ref)
+	siw.Handler.RequestCode(c, ref, params)
 }
 
 // EnterCode operation middleware
@@ -6208,8 +6241,9 @@ func (response CheckNumberdefaultApplicationProblemPlusJSONResponse) VisitCheckN
 }
 
 type RequestCodeRequestObject struct {
-	Ref  Ref `json:"ref"`
-	Body *RequestCodeJSONRequestBody
+	Ref    Ref `json:"ref"`
+	Params RequestCodeParams
+	Body   *RequestCodeJSONRequestBody
 }
 
 type RequestCodeResponseObject interface {
@@ -9184,10 +9218,11 @@ func (sh *strictHandler) CheckNumber(ctx *gin.Context, ref Ref, params CheckNumb
 }
 
 // RequestCode operation middleware
-func (sh *strictHandler) RequestCode(ctx *gin.Context, ref Ref) {
+func (sh *strictHandler) RequestCode(ctx *gin.Context, ref Ref, params RequestCodeParams) {
 	var request RequestCodeRequestObject
 
 	request.Ref = ref
+	request.Params = params
 
 	var body RequestCodeJSONRequestBody
 	var err error

@@ -293,6 +293,7 @@ paths:
       operationId: requestCode
       summary: Have Meta send a verification code by SMS or call
       description: A new code voids the last, so a number has one outstanding for ten minutes.
+      parameters: [{$ref: "#/components/parameters/IdempotencyKey"}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/CodeRequest"}}}}
       responses:
         "200": {description: The number, content: {application/json: {schema: {$ref: "#/components/schemas/Number"}}}}
@@ -365,8 +366,8 @@ paths:
       responses:
         "200": {description: The key, content: {application/json: {schema: {$ref: "#/components/schemas/Key"}}}}
         default: {$ref: "#/components/responses/Problem"}
-  /webhooks/meta/{name}:
-    parameters: [{$ref: "#/components/parameters/ConnectionName"}]
+  /webhooks/meta/{connection}:
+    parameters: [{name: connection, in: path, required: true, description: The connection's name, schema: {type: string}}]
     get:
       operationId: metaHandshake
       summary: Meta's handshake, authenticated by the connection's verify token
@@ -1462,7 +1463,7 @@ components:
         dry_run: {type: boolean}
     ImportRow:
       type: object
-      description: A bad value refuses its row alone. Of a number in custody, only the PIN is taken, and only if it has none.
+      description: A bad value refuses its row alone. A number in custody takes only the PIN, Meta id, connection and account that it lacks.
       additionalProperties: false
       properties:
         line: {type: integer, description: "Comes back with the result"}
@@ -1484,7 +1485,7 @@ components:
       required: [line, outcome]
       properties:
         line: {type: integer}
-        outcome: {type: string, enum: [enrolled, pin_added, unchanged, conflict, refused]}
+        outcome: {type: string, enum: [enrolled, pin_added, linked, unchanged, conflict, refused], description: "`linked` was in custody, and has got the Meta id, connection or account that it lacked"}
         number: {type: string}
         phone_number_id: {type: string}
         display_phone_number: {type: string}
@@ -1512,7 +1513,7 @@ components:
       type: object
       required: [outcome, phone_number_id, serving]
       properties:
-        outcome: {type: string, enum: [new, enrolled, linked, in_custody, unlisted, refused], description: "`linked` was in custody by phone number alone; `unlisted` is in custody, and Meta no longer lists it"}
+        outcome: {type: string, enum: [new, enrolled, linked, in_custody, unlisted, refused], description: "`linked` was in custody, and has got the Meta id, connection or account that it lacked; `unlisted` is in custody, and Meta no longer lists it"}
         number: {type: string}
         phone_number_id: {type: string}
         waba_id: {type: string}
@@ -1521,6 +1522,7 @@ components:
         serving: {$ref: "#/components/schemas/Serving"}
         pin_state: {$ref: "#/components/schemas/PINState"}
         manual_step: {type: string, description: "Set when rotating cannot bring the PIN into custody"}
+        note: {type: string, description: "Set when Meta lists the number under another account than the one in custody"}
         problem: {$ref: "#/components/schemas/Problem"}
     RestoreAccessRequest:
       type: object

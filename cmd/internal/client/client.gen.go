@@ -292,6 +292,7 @@ func (e Gate) Valid() bool {
 const (
 	ImportResultOutcomeConflict  ImportResultOutcome = "conflict"
 	ImportResultOutcomeEnrolled  ImportResultOutcome = "enrolled"
+	ImportResultOutcomeLinked    ImportResultOutcome = "linked"
 	ImportResultOutcomePINAdded  ImportResultOutcome = "pin_added"
 	ImportResultOutcomeRefused   ImportResultOutcome = "refused"
 	ImportResultOutcomeUnchanged ImportResultOutcome = "unchanged"
@@ -303,6 +304,8 @@ func (e ImportResultOutcome) Valid() bool {
 	case ImportResultOutcomeConflict:
 		return true
 	case ImportResultOutcomeEnrolled:
+		return true
+	case ImportResultOutcomeLinked:
 		return true
 	case ImportResultOutcomePINAdded:
 		return true
@@ -1184,9 +1187,12 @@ type Discovered struct {
 
 	// ManualStep Set when rotating cannot bring the PIN into custody
 	ManualStep string `json:"manual_step,omitempty,omitzero"`
-	Number     string `json:"number,omitempty,omitzero"`
 
-	// Outcome `linked` was in custody by phone number alone; `unlisted` is in custody, and Meta no longer lists it
+	// Note Set when Meta lists the number under another account than the one in custody
+	Note   string `json:"note,omitempty,omitzero"`
+	Number string `json:"number,omitempty,omitzero"`
+
+	// Outcome `linked` was in custody, and has got the Meta id, connection or account that it lacked; `unlisted` is in custody, and Meta no longer lists it
 	Outcome       DiscoveredOutcome `json:"outcome"`
 	PhoneNumberID string            `json:"phone_number_id"`
 	PINState      PINState          `json:"pin_state,omitempty,omitzero"`
@@ -1198,7 +1204,7 @@ type Discovered struct {
 	WABAID       string  `json:"waba_id,omitempty,omitzero"`
 }
 
-// DiscoveredOutcome `linked` was in custody by phone number alone; `unlisted` is in custody, and Meta no longer lists it
+// DiscoveredOutcome `linked` was in custody, and has got the Meta id, connection or account that it lacked; `unlisted` is in custody, and Meta no longer lists it
 type DiscoveredOutcome string
 
 // Discovery defines model for Discovery.
@@ -1388,17 +1394,19 @@ type ImportRequest struct {
 
 // ImportResult defines model for ImportResult.
 type ImportResult struct {
-	DisplayPhoneNumber string              `json:"display_phone_number,omitempty,omitzero"`
-	Line               int                 `json:"line"`
-	Note               string              `json:"note,omitempty,omitzero"`
-	Number             string              `json:"number,omitempty,omitzero"`
-	Outcome            ImportResultOutcome `json:"outcome"`
-	Owner              string              `json:"owner,omitempty,omitzero"`
-	PhoneNumberID      string              `json:"phone_number_id,omitempty,omitzero"`
-	Problem            Problem             `json:"problem,omitempty,omitzero"`
+	DisplayPhoneNumber string `json:"display_phone_number,omitempty,omitzero"`
+	Line               int    `json:"line"`
+	Note               string `json:"note,omitempty,omitzero"`
+	Number             string `json:"number,omitempty,omitzero"`
+
+	// Outcome `linked` was in custody, and has got the Meta id, connection or account that it lacked
+	Outcome       ImportResultOutcome `json:"outcome"`
+	Owner         string              `json:"owner,omitempty,omitzero"`
+	PhoneNumberID string              `json:"phone_number_id,omitempty,omitzero"`
+	Problem       Problem             `json:"problem,omitempty,omitzero"`
 }
 
-// ImportResultOutcome defines model for ImportResult.Outcome.
+// ImportResultOutcome `linked` was in custody, and has got the Meta id, connection or account that it lacked
 type ImportResultOutcome string
 
 // ImportResults defines model for ImportResults.
@@ -1406,7 +1414,7 @@ type ImportResults struct {
 	Items []ImportResult `json:"items"`
 }
 
-// ImportRow A bad value refuses its row alone. Of a number in custody, only the PIN is taken, and only if it has none.
+// ImportRow A bad value refuses its row alone. A number in custody takes only the PIN, Meta id, connection and account that it lacks.
 type ImportRow struct {
 	CodeContact        string `json:"code_contact,omitempty,omitzero"`
 	Connection         string `json:"connection,omitempty,omitzero"`
@@ -2365,6 +2373,12 @@ type CheckNumberParams struct {
 // CheckNumberParamsFrom defines parameters for CheckNumber.
 type CheckNumberParamsFrom string
 
+// RequestCodeParams defines parameters for RequestCode.
+type RequestCodeParams struct {
+	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
 // DeregisterNumberParams defines parameters for DeregisterNumber.
 type DeregisterNumberParams struct {
 	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
@@ -3106,7 +3120,7 @@ type ClientInterface interface {
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /v1/numbers/{ref}/code (the `RequestCode` operationId).
-	RequestCodeWithBody(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+	RequestCodeWithBody(ctx context.Context, ref Ref, params *RequestCodeParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// RequestCode Have Meta send a verification code by SMS or call
 	//
@@ -3115,7 +3129,7 @@ type ClientInterface interface {
 	// Takes a body of the `application/json` content type.
 	//
 	// Corresponds with POST /v1/numbers/{ref}/code (the `RequestCode` operationId).
-	RequestCode(ctx context.Context, ref Ref, body RequestCodeJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+	RequestCode(ctx context.Context, ref Ref, params *RequestCodeParams, body RequestCodeJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// EnterCodeWithBody Pass a verification code to Meta
 	//
@@ -3524,22 +3538,22 @@ type ClientInterface interface {
 
 	// MetaHandshake Meta's handshake, authenticated by the connection's verify token
 	//
-	// Corresponds with GET /webhooks/meta/{name} (the `MetaHandshake` operationId).
-	MetaHandshake(ctx context.Context, name ConnectionName, params *MetaHandshakeParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+	// Corresponds with GET /webhooks/meta/{connection} (the `MetaHandshake` operationId).
+	MetaHandshake(ctx context.Context, connection string, params *MetaHandshakeParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// MetaEventsWithBody Meta's events, up to 4 MiB, authenticated by the connection's app secret
 	//
 	// Takes any type of body and a specified content type.
 	//
-	// Corresponds with POST /webhooks/meta/{name} (the `MetaEvents` operationId).
-	MetaEventsWithBody(ctx context.Context, name ConnectionName, params *MetaEventsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+	// Corresponds with POST /webhooks/meta/{connection} (the `MetaEvents` operationId).
+	MetaEventsWithBody(ctx context.Context, connection string, params *MetaEventsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// MetaEvents Meta's events, up to 4 MiB, authenticated by the connection's app secret
 	//
 	// Takes a body of the `application/json` content type.
 	//
-	// Corresponds with POST /webhooks/meta/{name} (the `MetaEvents` operationId).
-	MetaEvents(ctx context.Context, name ConnectionName, params *MetaEventsParams, body MetaEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+	// Corresponds with POST /webhooks/meta/{connection} (the `MetaEvents` operationId).
+	MetaEvents(ctx context.Context, connection string, params *MetaEventsParams, body MetaEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 }
 
 // GetLogin Name the issuers at which the command line can sign a person in
@@ -4443,8 +4457,8 @@ func (c *Client) CheckNumber(ctx context.Context, ref Ref, params *CheckNumberPa
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /v1/numbers/{ref}/code (the `RequestCode` operationId).
-func (c *Client) RequestCodeWithBody(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewRequestCodeRequestWithBody(c.Server, ref, contentType, body)
+func (c *Client) RequestCodeWithBody(ctx context.Context, ref Ref, params *RequestCodeParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRequestCodeRequestWithBody(c.Server, ref, params, contentType, body)
 	if err != nil {
 		return nil, err
 	}
@@ -4462,8 +4476,8 @@ func (c *Client) RequestCodeWithBody(ctx context.Context, ref Ref, contentType s
 // Takes a body of the `application/json` content type.
 //
 // Corresponds with POST /v1/numbers/{ref}/code (the `RequestCode` operationId).
-func (c *Client) RequestCode(ctx context.Context, ref Ref, body RequestCodeJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewRequestCodeRequest(c.Server, ref, body)
+func (c *Client) RequestCode(ctx context.Context, ref Ref, params *RequestCodeParams, body RequestCodeJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRequestCodeRequest(c.Server, ref, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -5451,9 +5465,9 @@ func (c *Client) Whoami(ctx context.Context, reqEditors ...RequestEditorFn) (*ht
 
 // MetaHandshake Meta's handshake, authenticated by the connection's verify token
 //
-// Corresponds with GET /webhooks/meta/{name} (the `MetaHandshake` operationId).
-func (c *Client) MetaHandshake(ctx context.Context, name ConnectionName, params *MetaHandshakeParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewMetaHandshakeRequest(c.Server, name, params)
+// Corresponds with GET /webhooks/meta/{connection} (the `MetaHandshake` operationId).
+func (c *Client) MetaHandshake(ctx context.Context, connection string, params *MetaHandshakeParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewMetaHandshakeRequest(c.Server, connection, params)
 	if err != nil {
 		return nil, err
 	}
@@ -5468,9 +5482,9 @@ func (c *Client) MetaHandshake(ctx context.Context, name ConnectionName, params 
 //
 // Takes any type of body and a specified content type.
 //
-// Corresponds with POST /webhooks/meta/{name} (the `MetaEvents` operationId).
-func (c *Client) MetaEventsWithBody(ctx context.Context, name ConnectionName, params *MetaEventsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewMetaEventsRequestWithBody(c.Server, name, params, contentType, body)
+// Corresponds with POST /webhooks/meta/{connection} (the `MetaEvents` operationId).
+func (c *Client) MetaEventsWithBody(ctx context.Context, connection string, params *MetaEventsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewMetaEventsRequestWithBody(c.Server, connection, params, contentType, body)
 	if err != nil {
 		return nil, err
 	}
@@ -5485,9 +5499,9 @@ func (c *Client) MetaEventsWithBody(ctx context.Context, name ConnectionName, pa
 //
 // Takes a body of the `application/json` content type.
 //
-// Corresponds with POST /webhooks/meta/{name} (the `MetaEvents` operationId).
-func (c *Client) MetaEvents(ctx context.Context, name ConnectionName, params *MetaEventsParams, body MetaEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewMetaEventsRequest(c.Server, name, params, body)
+// Corresponds with POST /webhooks/meta/{connection} (the `MetaEvents` operationId).
+func (c *Client) MetaEvents(ctx context.Context, connection string, params *MetaEventsParams, body MetaEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewMetaEventsRequest(c.Server, connection, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -7446,18 +7460,18 @@ func NewCheckNumberRequest(server string, ref Ref, params *CheckNumberParams) (*
 }
 
 // NewRequestCodeRequest calls the generic RequestCode builder with application/json body
-func NewRequestCodeRequest(server string, ref Ref, body RequestCodeJSONRequestBody) (*http.Request, error) {
+func NewRequestCodeRequest(server string, ref Ref, params *RequestCodeParams, body RequestCodeJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
 	buf, err := runtime.JSONMarshal(body)
 	if err != nil {
 		return nil, err
 	}
 	bodyReader = bytes.NewReader(buf)
-	return NewRequestCodeRequestWithBody(server, ref, "application/json", bodyReader)
+	return NewRequestCodeRequestWithBody(server, ref, params, "application/json", bodyReader)
 }
 
 // NewRequestCodeRequestWithBody constructs an http.Request for the RequestCode method, with any body, and a specified content type
-func NewRequestCodeRequestWithBody(server string, ref Ref, contentType string, body io.Reader) (*http.Request, error) {
+func NewRequestCodeRequestWithBody(server string, ref Ref, params *RequestCodeParams, contentType string, body io.Reader) (*http.Request, error) {
 	var err error
 
 	var pathParam0 string
@@ -7488,6 +7502,19 @@ func NewRequestCodeRequestWithBody(server string, ref Ref, contentType string, b
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		var headerParam0 string
+
+		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Idempotency-Key", headerParam0)
+
+	}
 
 	return req, nil
 }
@@ -9458,12 +9485,12 @@ func NewWhoamiRequest(server string) (*http.Request, error) {
 }
 
 // NewMetaHandshakeRequest constructs an http.Request for the MetaHandshake method
-func NewMetaHandshakeRequest(server string, name ConnectionName, params *MetaHandshakeParams) (*http.Request, error) {
+func NewMetaHandshakeRequest(server string, connection string, params *MetaHandshakeParams) (*http.Request, error) {
 	var err error
 
 	var pathParam0 string
 
-	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "connection", connection, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
 	if err != nil {
 		return nil, err
 	}
@@ -9531,23 +9558,23 @@ func NewMetaHandshakeRequest(server string, name ConnectionName, params *MetaHan
 }
 
 // NewMetaEventsRequest calls the generic MetaEvents builder with application/json body
-func NewMetaEventsRequest(server string, name ConnectionName, params *MetaEventsParams, body MetaEventsJSONRequestBody) (*http.Request, error) {
+func NewMetaEventsRequest(server string, connection string, params *MetaEventsParams, body MetaEventsJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
 	buf, err := runtime.JSONMarshal(body)
 	if err != nil {
 		return nil, err
 	}
 	bodyReader = bytes.NewReader(buf)
-	return NewMetaEventsRequestWithBody(server, name, params, "application/json", bodyReader)
+	return NewMetaEventsRequestWithBody(server, connection, params, "application/json", bodyReader)
 }
 
 // NewMetaEventsRequestWithBody constructs an http.Request for the MetaEvents method, with any body, and a specified content type
-func NewMetaEventsRequestWithBody(server string, name ConnectionName, params *MetaEventsParams, contentType string, body io.Reader) (*http.Request, error) {
+func NewMetaEventsRequestWithBody(server string, connection string, params *MetaEventsParams, contentType string, body io.Reader) (*http.Request, error) {
 	var err error
 
 	var pathParam0 string
 
-	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "connection", connection, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
 	if err != nil {
 		return nil, err
 	}
@@ -10039,7 +10066,7 @@ type ClientWithResponsesInterface interface {
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /v1/numbers/{ref}/code (the `RequestCode` operationId).
-	RequestCodeWithBodyWithResponse(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RequestCodeResponse, error)
+	RequestCodeWithBodyWithResponse(ctx context.Context, ref Ref, params *RequestCodeParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RequestCodeResponse, error)
 
 	// RequestCodeWithResponse Have Meta send a verification code by SMS or call
 	//
@@ -10048,7 +10075,7 @@ type ClientWithResponsesInterface interface {
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /v1/numbers/{ref}/code (the `RequestCode` operationId).
-	RequestCodeWithResponse(ctx context.Context, ref Ref, body RequestCodeJSONRequestBody, reqEditors ...RequestEditorFn) (*RequestCodeResponse, error)
+	RequestCodeWithResponse(ctx context.Context, ref Ref, params *RequestCodeParams, body RequestCodeJSONRequestBody, reqEditors ...RequestEditorFn) (*RequestCodeResponse, error)
 
 	// EnterCodeWithBodyWithResponse Pass a verification code to Meta
 	//
@@ -10489,22 +10516,22 @@ type ClientWithResponsesInterface interface {
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
-	// Corresponds with GET /webhooks/meta/{name} (the `MetaHandshake` operationId).
-	MetaHandshakeWithResponse(ctx context.Context, name ConnectionName, params *MetaHandshakeParams, reqEditors ...RequestEditorFn) (*MetaHandshakeResponse, error)
+	// Corresponds with GET /webhooks/meta/{connection} (the `MetaHandshake` operationId).
+	MetaHandshakeWithResponse(ctx context.Context, connection string, params *MetaHandshakeParams, reqEditors ...RequestEditorFn) (*MetaHandshakeResponse, error)
 
 	// MetaEventsWithBodyWithResponse Meta's events, up to 4 MiB, authenticated by the connection's app secret
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
-	// Corresponds with POST /webhooks/meta/{name} (the `MetaEvents` operationId).
-	MetaEventsWithBodyWithResponse(ctx context.Context, name ConnectionName, params *MetaEventsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*MetaEventsResponse, error)
+	// Corresponds with POST /webhooks/meta/{connection} (the `MetaEvents` operationId).
+	MetaEventsWithBodyWithResponse(ctx context.Context, connection string, params *MetaEventsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*MetaEventsResponse, error)
 
 	// MetaEventsWithResponse Meta's events, up to 4 MiB, authenticated by the connection's app secret
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
-	// Corresponds with POST /webhooks/meta/{name} (the `MetaEvents` operationId).
-	MetaEventsWithResponse(ctx context.Context, name ConnectionName, params *MetaEventsParams, body MetaEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*MetaEventsResponse, error)
+	// Corresponds with POST /webhooks/meta/{connection} (the `MetaEvents` operationId).
+	MetaEventsWithResponse(ctx context.Context, connection string, params *MetaEventsParams, body MetaEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*MetaEventsResponse, error)
 }
 
 type GetLoginResponse struct {
@@ -14890,8 +14917,8 @@ func (c *ClientWithResponses) CheckNumberWithResponse(ctx context.Context, ref R
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /v1/numbers/{ref}/code (the `RequestCode` operationId).
-func (c *ClientWithResponses) RequestCodeWithBodyWithResponse(ctx context.Context, ref Ref, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RequestCodeResponse, error) {
-	rsp, err := c.RequestCodeWithBody(ctx, ref, contentType, body, reqEditors...)
+func (c *ClientWithResponses) RequestCodeWithBodyWithResponse(ctx context.Context, ref Ref, params *RequestCodeParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RequestCodeResponse, error) {
+	rsp, err := c.RequestCodeWithBody(ctx, ref, params, contentType, body, reqEditors...)
 	if err != nil {
 		return nil, err
 	}
@@ -14905,8 +14932,8 @@ func (c *ClientWithResponses) RequestCodeWithBodyWithResponse(ctx context.Contex
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /v1/numbers/{ref}/code (the `RequestCode` operationId).
-func (c *ClientWithResponses) RequestCodeWithResponse(ctx context.Context, ref Ref, body RequestCodeJSONRequestBody, reqEditors ...RequestEditorFn) (*RequestCodeResponse, error) {
-	rsp, err := c.RequestCode(ctx, ref, body, reqEditors...)
+func (c *ClientWithResponses) RequestCodeWithResponse(ctx context.Context, ref Ref, params *RequestCodeParams, body RequestCodeJSONRequestBody, reqEditors ...RequestEditorFn) (*RequestCodeResponse, error) {
+	rsp, err := c.RequestCode(ctx, ref, params, body, reqEditors...)
 	if err != nil {
 		return nil, err
 	}
@@ -15694,9 +15721,9 @@ func (c *ClientWithResponses) WhoamiWithResponse(ctx context.Context, reqEditors
 //
 // Returns a wrapper object for the known response body format(s).
 //
-// Corresponds with GET /webhooks/meta/{name} (the `MetaHandshake` operationId).
-func (c *ClientWithResponses) MetaHandshakeWithResponse(ctx context.Context, name ConnectionName, params *MetaHandshakeParams, reqEditors ...RequestEditorFn) (*MetaHandshakeResponse, error) {
-	rsp, err := c.MetaHandshake(ctx, name, params, reqEditors...)
+// Corresponds with GET /webhooks/meta/{connection} (the `MetaHandshake` operationId).
+func (c *ClientWithResponses) MetaHandshakeWithResponse(ctx context.Context, connection string, params *MetaHandshakeParams, reqEditors ...RequestEditorFn) (*MetaHandshakeResponse, error) {
+	rsp, err := c.MetaHandshake(ctx, connection, params, reqEditors...)
 	if err != nil {
 		return nil, err
 	}
@@ -15707,9 +15734,9 @@ func (c *ClientWithResponses) MetaHandshakeWithResponse(ctx context.Context, nam
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
-// Corresponds with POST /webhooks/meta/{name} (the `MetaEvents` operationId).
-func (c *ClientWithResponses) MetaEventsWithBodyWithResponse(ctx context.Context, name ConnectionName, params *MetaEventsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*MetaEventsResponse, error) {
-	rsp, err := c.MetaEventsWithBody(ctx, name, params, contentType, body, reqEditors...)
+// Corresponds with POST /webhooks/meta/{connection} (the `MetaEvents` operationId).
+func (c *ClientWithResponses) MetaEventsWithBodyWithResponse(ctx context.Context, connection string, params *MetaEventsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*MetaEventsResponse, error) {
+	rsp, err := c.MetaEventsWithBody(ctx, connection, params, contentType, body, reqEditors...)
 	if err != nil {
 		return nil, err
 	}
@@ -15720,9 +15747,9 @@ func (c *ClientWithResponses) MetaEventsWithBodyWithResponse(ctx context.Context
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
-// Corresponds with POST /webhooks/meta/{name} (the `MetaEvents` operationId).
-func (c *ClientWithResponses) MetaEventsWithResponse(ctx context.Context, name ConnectionName, params *MetaEventsParams, body MetaEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*MetaEventsResponse, error) {
-	rsp, err := c.MetaEvents(ctx, name, params, body, reqEditors...)
+// Corresponds with POST /webhooks/meta/{connection} (the `MetaEvents` operationId).
+func (c *ClientWithResponses) MetaEventsWithResponse(ctx context.Context, connection string, params *MetaEventsParams, body MetaEventsJSONRequestBody, reqEditors ...RequestEditorFn) (*MetaEventsResponse, error) {
+	rsp, err := c.MetaEvents(ctx, connection, params, body, reqEditors...)
 	if err != nil {
 		return nil, err
 	}
