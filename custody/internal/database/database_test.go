@@ -140,3 +140,17 @@ func TestMalformedURLIsNotQuoted(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// A pooler refuses startup parameters that it does not know, and a setting
+// that came as one has the source "client".
+func TestWritersSetTheirTimeoutsAfterConnecting(t *testing.T) {
+	db := opened(t, Options{URL: testenv.Postgres(t)})
+	check(t, db.Transact(t.Context(), func(s Session) error {
+		for name, want := range map[string]string{"lock_timeout": "3000 session", "idle_in_transaction_session_timeout": "30000 session"} {
+			if got, err := Value[string](s, `SELECT setting || ' ' || source FROM pg_settings WHERE name = $1`, name); err != nil || got != want {
+				t.Errorf("%s is %q, want %q: %v", name, got, want, err)
+			}
+		}
+		return nil
+	}))
+}

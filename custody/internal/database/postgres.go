@@ -48,17 +48,23 @@ func openPostgres(ctx context.Context, o Options) (*DB, error) {
 	if err != nil {
 		return nil, errors.Join(err, locks.Close(ctx))
 	}
-	// A writer that cannot get its turn says so soon, as on SQLite.
-	writer := conn.Copy()
-	writer.RuntimeParams["lock_timeout"] = "3s"
-	// A machine that dies in a transaction closes no connection, and would keep
-	// the log locked against every other server until TCP noticed, hours later.
-	writer.RuntimeParams["idle_in_transaction_session_timeout"] = "30s"
 	return &DB{
 		engine: &postgres{locks: locks, listener: listener, stopWatching: func() {}},
 		read:   newPool(stdlib.OpenDB(*conn), 8),
-		write:  newPool(stdlib.OpenDB(*writer), 6),
+		write:  newPool(stdlib.OpenDB(*conn, stdlib.OptionAfterConnect(limitWriter)), 6),
 	}, nil
+}
+
+// limitWriter has a writer that cannot get its turn say so soon, as on SQLite.
+// It also ends the transaction of a machine that has died, which closes no
+// connection and would keep the log locked until TCP noticed, hours later.
+// PgBouncer refuses both settings as startup parameters.
+func limitWriter(ctx context.Context, conn *pgx.Conn) error {
+	_, err := conn.Exec(ctx, `SET lock_timeout = '3s'; SET idle_in_transaction_session_timeout = '30s'`)
+	if err != nil {
+		return errors.Join(err, conn.Close(ctx))
+	}
+	return nil
 }
 
 func (*postgres) dialect() goose.Dialect { return goose.DialectPostgres }
