@@ -96,8 +96,12 @@ func Backup(ctx context.Context, config Config, r BackupRequest) (BackedUp, erro
 	return BackedUp{File: r.File, Records: len(records), KeyFile: config.KeyFile, WithKey: r.WithKey}, err
 }
 
-// logCopy records that a copy of what is stored is being made.
+// logCopy records that a copy of what is stored is being made, and refuses to
+// if the database is not the one in use.
 func (s *Service) logCopy(ctx context.Context, action, detail string) error {
+	if err := s.checkDatabase(ctx); err != nil {
+		return err
+	}
 	return s.background(ctx, func(tx *txn) error {
 		return tx.log(nil, audit.Entry{Action: action, Detail: detail})
 	})
@@ -132,6 +136,15 @@ func (c *Config) requireSQLite() error {
 	return nil
 }
 
+// requireStore goes before opening a store, which would otherwise create one,
+// with a key that opens no backup.
+func (c *Config) requireStore() error {
+	if c.SecretStore == StoreVault {
+		return nil
+	}
+	return c.requireEmbeddedStore()
+}
+
 // requireEmbeddedStore also shows that the key is there, and is the right one.
 func (c *Config) requireEmbeddedStore() error {
 	if !secrets.HasEmbedded(c.embeddedFiles().Dir) {
@@ -147,6 +160,6 @@ func (c *Config) requireEmbeddedStore() error {
 func (c *Config) nothingHere(thing string) *Problem {
 	return &Problem{
 		Class: NotFound, Code: codeNotFound,
-		Detail: "There is no " + thing + " in " + c.DataDir + ".", Remedy: "Give the --data-dir that the server uses.",
+		Detail: "There is no " + thing + " in " + c.DataDir + ".", Remedy: "Give the --data-dir, --secret-store and --database-url that the server uses.",
 	}
 }

@@ -53,7 +53,7 @@ func RestoreBackup(ctx context.Context, config Config, file string, r RestoreReq
 	if strings.TrimSpace(r.Reason) == "" {
 		return done, invalid("reason", "is required")
 	}
-	olderStore, err := done.putBack(ctx, config, file)
+	olderStore, err := done.putBack(ctx, config, file, r.Rebuild)
 	if err != nil {
 		return done, err
 	}
@@ -64,7 +64,7 @@ func RestoreBackup(ctx context.Context, config Config, file string, r RestoreReq
 	return done, os.RemoveAll(filepath.Join(config.DataDir, olderStoreFlag))
 }
 
-func (done *RestoredBackup) putBack(ctx context.Context, config Config, file string) (olderStore bool, err error) {
+func (done *RestoredBackup) putBack(ctx context.Context, config Config, file string, rebuild bool) (olderStore bool, err error) {
 	if err := os.MkdirAll(config.DataDir, 0o700); err != nil {
 		return false, err
 	}
@@ -88,7 +88,7 @@ func (done *RestoredBackup) putBack(ctx context.Context, config Config, file str
 	if err != nil {
 		return false, err
 	}
-	if olderStore, err = done.addRecords(ctx, config, unpacked); err != nil {
+	if olderStore, err = done.addRecords(ctx, config, unpacked, rebuild); err != nil {
 		return false, err
 	}
 	done.SetAside, err = database.ReplaceSQLite(config.DataDir, scratch, config.now())
@@ -143,7 +143,7 @@ func checkUnpacked(ctx context.Context, dir, keyFile string) (secrets.EmbeddedOp
 
 // addRecords gives the live store the records that it lacks, and reports
 // whether it has lacked any.
-func (done *RestoredBackup) addRecords(ctx context.Context, config Config, from secrets.EmbeddedOptions) (olderStore bool, err error) {
+func (done *RestoredBackup) addRecords(ctx context.Context, config Config, from secrets.EmbeddedOptions, rebuild bool) (olderStore bool, err error) {
 	other := conflict(codeDuplicate, config.DataDir+" holds the secret store of another installation. Nothing was changed.", "Restore into an empty --data-dir.")
 	if secrets.HasEmbedded(config.embeddedFiles().Dir) {
 		if store, err := secrets.OpenEmbedded(secrets.EmbeddedOptions{Dir: config.embeddedFiles().Dir, KeyFile: from.KeyFile}); err != nil || store.Close() != nil {
@@ -160,6 +160,9 @@ func (done *RestoredBackup) addRecords(ctx context.Context, config Config, from 
 		return false, err
 	}
 	defer store.Close()
+	if last, err := store.Checkpoint(ctx); err == nil && config.isStray(last) && !rebuild {
+		return false, onlyByRebuild(errNotPostgres.Error())
+	}
 	flag := filepath.Join(config.DataDir, olderStoreFlag)
 	_, err = os.Stat(flag)
 	unfinished := err == nil

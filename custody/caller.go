@@ -56,16 +56,18 @@ func (c Caller) principal() policies.Principal {
 // person is anyone with a handle. Naming an owner creates one, who is unbound
 // until they sign in. Roles and teams are those of their latest token.
 type person struct {
-	Handle        string         `db:"handle"`
-	Issuer        string         `db:"issuer"`
-	Subject       string         `db:"subject"`
-	Service       bool           `db:"service"`
-	Roles         []string       `db:"roles"`
-	Teams         []string       `db:"teams"`
-	LastSeenAt    time.Time      `db:"last_seen_at"`
-	OffboardedAt  time.Time      `db:"offboarded_at"`
-	OffboardingID string         `db:"offboarding_id"`
-	RevokedTokens []revokedToken `db:"revoked_tokens"`
+	Handle        string      `db:"handle"`
+	Issuer        string      `db:"issuer"`
+	Subject       string      `db:"subject"`
+	Service       bool        `db:"service"`
+	Roles         []string    `db:"roles"`
+	Teams         []string    `db:"teams"`
+	LastSeenAt    time.Time   `db:"last_seen_at"`
+	OffboardedAt  time.Time   `db:"offboarded_at"`
+	OffboardingID string      `db:"offboarding_id"`
+	LiveTokens    []liveToken `db:"live_tokens"`
+	// NewerName is the latest handle other than Handle that their token has given.
+	NewerName string `db:"newer_name"`
 }
 
 var people = database.NewTable[person]("people", "handle")
@@ -102,8 +104,8 @@ func (p *person) admits(c Caller) error {
 			fmt.Sprintf("The handle %s belongs to another identity than this token's, which is the subject %q of the issuer %q.", p.Handle, c.Subject, c.Issuer),
 			"Sign in as you did the first time, or have an admin run `pinward people relink "+p.Handle+"` with that issuer and subject.")
 	}
-	if p != nil && slices.ContainsFunc(p.RevokedTokens, func(t revokedToken) bool { return t.ID == c.TokenID }) {
-		return unauthenticated("The token has been revoked.")
+	if c.TokenID != "" && (p == nil || !slices.ContainsFunc(p.LiveTokens, func(t liveToken) bool { return t.ID == c.TokenID })) {
+		return unauthenticated("The token has been revoked, or was issued before a restore or against another database.")
 	}
 	return nil
 }
@@ -117,7 +119,7 @@ func (v *view) checkStanding() error {
 	if err != nil {
 		return err
 	}
-	return p.admits(v.Caller)
+	return cmp.Or(p.admits(v.Caller), v.checkNewerName(p, v.Handle))
 }
 
 // signIn is checkStanding at the door. It also binds a new caller to their
@@ -143,6 +145,16 @@ func (g *gate) signIn() error {
 		return err
 	}
 	if err := p.admits(g.Caller); err != nil {
+		return err
+	}
+	if handle != g.Handle && handle != p.NewerName {
+		renamed := func(tx *txn) error { return tx.noteNewerName(handle) }
+		if err := g.s.write(g.ctx, &call{Caller: g.Caller, action: "person.sign_in"}, renamed); err != nil {
+			return err
+		}
+		p.NewerName = handle
+	}
+	if err := g.checkNewerName(p, handle); err != nil {
 		return err
 	}
 	if g.earlier || p != nil && p.Issuer != "" && g.now.Sub(p.LastSeenAt) < time.Hour && slices.Equal(p.Roles, g.Roles) && slices.Equal(p.Teams, g.Teams) {
@@ -188,6 +200,12 @@ func (tx *txn) grant(p *person, roles, teams []string) error {
 // checkOwner refuses a handle that cannot own a number.
 func (v *view) checkOwner(field, handle string) error {
 	p, err := v.findPerson(handle)
+	if err == nil && (p == nil || p.Issuer == "") {
+		var renamed *person
+		if renamed, err = v.renamedTo(handle); renamed != nil {
+			return onlyANewerName(renamed).on(field)
+		}
+	}
 	if err != nil || p == nil {
 		return err
 	}

@@ -39,18 +39,43 @@ func (s *Service) checkpoint(ctx context.Context) (secrets.CheckpointRecord, err
 	return s.sign(ctx, head, last.Epoch)
 }
 
+// checkDatabase refuses a database that a server would. A command that writes
+// to one calls it first. It signs nothing: if a stray database passed, as it can
+// before a first checkpoint, that would turn the servers away from the real one.
+func (s *Service) checkDatabase(ctx context.Context) error {
+	last, err := s.store.Checkpoint(ctx)
+	if err != nil && !lostRecord(err) {
+		return err
+	}
+	if _, err = s.extend(s.db.Reader(ctx), last); err == nil || errors.Is(err, database.ErrFailed) {
+		return err
+	}
+	return logDiverged(err)
+}
+
+var errNotPostgres = errors.New("it is SQLite, and the servers use PostgreSQL")
+
+// isStray reports a SQLite file where the servers use PostgreSQL: what a shell
+// without their database URL opens.
+func (c *Config) isStray(last secrets.CheckpointRecord) bool {
+	return last.OnPostgres && c.DatabaseURL == ""
+}
+
 func (s *Service) sign(ctx context.Context, head audit.Checkpoint, epoch int64) (secrets.CheckpointRecord, error) {
 	signed, err := head.Sign(s.identity.AuditKey.Expose())
 	if err != nil {
 		return secrets.CheckpointRecord{}, err
 	}
-	next := secrets.CheckpointRecord{Epoch: epoch, Size: head.Size, Signed: signed}
+	next := secrets.CheckpointRecord{Epoch: epoch, Size: head.Size, Signed: signed, OnPostgres: s.config.DatabaseURL != ""}
 	return next, s.store.PutCheckpoint(ctx, next)
 }
 
 // extend returns the head of the log, if the log still holds all that last
 // was signed for.
 func (s *Service) extend(db database.Session, last secrets.CheckpointRecord) (audit.Checkpoint, error) {
+	if s.config.isStray(last) {
+		return audit.Checkpoint{}, errNotPostgres
+	}
 	tree, err := scanTree(db, `SELECT tree FROM audit_head`)
 	if err != nil {
 		return audit.Checkpoint{}, err
@@ -83,6 +108,7 @@ func logDiverged(cause error) *Problem {
 	return &Problem{
 		Class: Unavailable, Code: codeLogDiverged, cause: cause,
 		Detail: "The database's audit log is not the one that was last signed for: " + cause.Error() + ".",
-		Remedy: "The database is an older copy, belongs to another installation, or has been altered. Use the right one; or, if this is the best that is left, stop every server and run `pinward restore`.",
+		Remedy: "The database is an older copy, belongs to another installation, or has been altered. Check that --database-url (PINWARD_DATABASE_URL) and --data-dir are the servers'. " +
+			"If this is the best that is left, stop every server and run `pinward restore`, or for an empty database `pinward restore --rebuild`.",
 	}
 }

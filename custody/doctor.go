@@ -77,7 +77,7 @@ func Diagnose(ctx context.Context, config Config) ([]Symptom, error) {
 	if err := config.complete(); err != nil {
 		return nil, err
 	}
-	d := &diagnosis{findings: []Symptom{}}
+	d := &diagnosis{config: config, findings: []Symptom{}}
 	if err := d.readStore(ctx, config); err != nil && !errors.Is(err, secrets.ErrNotFound) {
 		finding := symptomOf(secrets.FaultOf(err))
 		finding.Cause = err.Error()
@@ -86,6 +86,8 @@ func Diagnose(ctx context.Context, config Config) ([]Symptom, error) {
 	err := database.Inspect(ctx, database.Options{Dir: config.DataDir, URL: config.DatabaseURL}, d.compare)
 	unused := errors.Is(err, database.ErrUnused)
 	switch {
+	case unused && config.isStray(d.checkpoint):
+		d.add(logDiverged(errNotPostgres))
 	case unused && d.checkpoint.Size > 0:
 		d.add(logDiverged(errors.New("it is empty, and the secret store has been used")))
 	case unused:
@@ -105,6 +107,7 @@ func Diagnose(ctx context.Context, config Config) ([]Symptom, error) {
 // diagnosis reads the store before the database, which is then never behind
 // merely because a server is running.
 type diagnosis struct {
+	config      Config
 	findings    []Symptom
 	storeFailed bool
 	identity    secrets.Identity
@@ -144,7 +147,7 @@ func (d *diagnosis) compare(db database.Session) error {
 		d.add(wrongStore())
 		return nil
 	}
-	_, err = (&Service{identity: d.identity}).extend(db, d.checkpoint)
+	_, err = (&Service{config: d.config, identity: d.identity}).extend(db, d.checkpoint)
 	if err == nil || errors.Is(err, database.ErrFailed) {
 		return err
 	}

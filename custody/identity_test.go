@@ -54,6 +54,42 @@ func TestAHandleBelongsToOneIdentity(t *testing.T) {
 	})
 }
 
+func TestALeaverIsRefusedUnderEitherOfTheirNames(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		offboard := func(handle string) error { return errOf(h.s.Offboard(h.ctx, asAutomation, handle, OffboardRequest{})) }
+		h.scenario("renamed, and then offboarded", func() {
+			before, after := signedIn("bo.old", "1"), signedIn("bo.new", "1")
+			for _, c := range []Caller{before, after, before} {
+				h.isAdmittedAs(c, "bo.old")
+			}
+			h.says(h.refused(codeDuplicate, offboard("bo.new")).Remedy, "bo.old")
+			h.says(h.refused(codeDuplicate, errOf(h.s.Enrol(h.ctx, asAdmin, EnrolRequest{Owner: "bo.new"}))).Remedy, "bo.old")
+			h.refused(codeNotFound, errOf(h.s.Person(h.ctx, asAdmin, "bo.new")))
+			h.ok(offboard("bo.old"))
+			h.isTurnedAway(after, codeOffboarded)
+			h.ok(offboard("bo.new"))
+		})
+		h.scenario("offboarded, and then renamed", func() {
+			before, after := signedIn("cy.old", "2"), signedIn("cy.new", "2")
+			h.isAdmittedAs(before, "cy.old")
+			h.ok(offboard("cy.new"))
+			h.says(h.isTurnedAway(after, codeOffboarded).Remedy, "pinward offboard cy.old")
+			h.isTurnedAway(before, codeOffboarded)
+			h.refused(codeDuplicate, offboard("cy.new"))
+			must(h.s.Reinstate(h.ctx, asAdmin, "cy.new", "a mistake"))(h)
+			h.isAdmittedAs(after, "cy.old")
+		})
+		h.scenario("a name that has passed to someone else is theirs", func() {
+			h.isAdmittedAs(signedIn("di", "3"), "di")
+			h.isAdmittedAs(signedIn("desk", "3"), "di")
+			h.isAdmittedAs(signedIn("desk", "4"), "desk")
+			h.ok(offboard("desk"))
+			h.isAdmittedAs(signedIn("di", "3"), "di")
+			h.isTurnedAway(signedIn("desk", "3"), codeOffboarded)
+		})
+	})
+}
+
 func TestTokensAndSessionsEndWhenTheyShould(t *testing.T) {
 	onBoth(t, func(h *harness) {
 		issue := func(handle string, ttl time.Duration) (Caller, IssuedToken) {

@@ -11,8 +11,20 @@ import (
 	"github.com/pinward/pinward/policies"
 )
 
+// checkLeaver refuses a handle whose offboarding would miss the person meant.
+func (v *view) checkLeaver(handle string) error {
+	p, err := v.renamedTo(handle)
+	if p == nil || p.offboarded() {
+		return err
+	}
+	return onlyANewerName(p).on("handle")
+}
+
 // deny refuses the leaver whatever their token says, and returns them.
 func (tx *txn) deny(r *run) (*person, error) {
+	if err := tx.checkLeaver(r.Terms.Leaver); err != nil {
+		return nil, err
+	}
 	leaver, err := tx.name(r.Terms.Leaver)
 	if err != nil || leaver.offboarded() {
 		return leaver, err

@@ -23,9 +23,6 @@ func MigrateSecrets(ctx context.Context, config Config) (_ MigratedSecrets, err 
 	if err := config.complete(); err != nil {
 		return MigratedSecrets{}, err
 	}
-	if err := config.requireEmbeddedStore(); err != nil {
-		return MigratedSecrets{}, err
-	}
 	s, err := openToMove(ctx, config)
 	if err != nil {
 		return MigratedSecrets{}, err
@@ -97,6 +94,12 @@ func MigrateDatabase(ctx context.Context, config Config) (m MigratedDatabase, er
 
 // openToMove opens an installation that exists and that no server is using.
 func openToMove(ctx context.Context, config Config) (*Service, error) {
+	if err := config.complete(); err != nil {
+		return nil, err
+	}
+	if err := config.requireStore(); err != nil {
+		return nil, err
+	}
 	if config.DatabaseURL == "" {
 		if err := config.requireSQLite(); err != nil {
 			return nil, err

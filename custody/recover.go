@@ -49,6 +49,9 @@ func Recover(ctx context.Context, config Config, r RecoverRequest) (Recovered, e
 	if err := cmp.Or(requireReason(r.Reason), err, checkText("reason", r.Reason, maxReason), config.complete()); err != nil {
 		return Recovered{}, err
 	}
+	if err := config.requireStore(); err != nil {
+		return Recovered{}, err
+	}
 	store, err := openStore(ctx, config)
 	if err != nil {
 		return Recovered{}, err

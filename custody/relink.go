@@ -35,7 +35,7 @@ func (s *Service) Relink(ctx context.Context, c Caller, handle string, r RelinkR
 				return err
 			}
 			detail := fmt.Sprintf("from %q of %q to %q of %q", p.Subject, p.Issuer, r.Subject, r.Issuer)
-			p.Issuer, p.Subject, p.Roles, p.Teams, p.LastSeenAt = r.Issuer, r.Subject, nil, nil, time.Time{}
+			p.Issuer, p.Subject, p.Roles, p.Teams, p.LastSeenAt, p.NewerName = r.Issuer, r.Subject, nil, nil, time.Time{}, ""
 			if err := people.Update(tx.db, p); err != nil {
 				return err
 			}

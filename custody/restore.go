@@ -20,6 +20,10 @@ type RestoreRequest struct {
 	// OlderStore says that the secret store is from a backup too, so that any
 	// PIN may have been replaced since.
 	OlderStore bool
+	// Rebuild allows a database that is empty, or is SQLite where the servers
+	// used PostgreSQL. Either is more often a missing setting than a disaster,
+	// and a restore onto it turns every server away from the real one.
+	Rebuild bool
 }
 
 // Restored counts what a restore found.
@@ -51,7 +55,10 @@ type restorer struct {
 // Restore makes an older database, or an empty one, fit to serve. It takes in
 // what the secret store knows, and assumes the worst of the time in between.
 func Restore(ctx context.Context, config Config, request RestoreRequest) (_ Restored, err error) {
-	if err := cmp.Or(requireReason(request.Reason), checkText("reason", request.Reason, maxReason)); err != nil {
+	if err := cmp.Or(requireReason(request.Reason), checkText("reason", request.Reason, maxReason), config.complete()); err != nil {
+		return Restored{}, err
+	}
+	if err := config.requireStore(); err != nil {
 		return Restored{}, err
 	}
 	s, err := connect(ctx, config)
@@ -64,9 +71,6 @@ func Restore(ctx context.Context, config Config, request RestoreRequest) (_ Rest
 	}
 	if alone, err := s.db.Attend(ctx); err != nil || !alone {
 		return Restored{}, cmp.Or(err, errors.New("a server is using this database: stop every replica first"))
-	}
-	if err := s.bindStore(ctx); err != nil {
-		return Restored{}, err
 	}
 	r := &restorer{s: s, ctx: ctx, request: request, report: Restored{Notes: []string{}}, leftMeanwhile: map[string]bool{}}
 	return r.run()
@@ -81,9 +85,17 @@ func (r *restorer) run() (Restored, error) {
 	if err != nil {
 		return Restored{}, err
 	}
+	switch {
+	case r.request.Rebuild:
+	case r.s.config.isStray(last):
+		return Restored{}, onlyByRebuild(errNotPostgres.Error())
+	case tree.Size() == 0:
+		return Restored{}, onlyByRebuild("it is empty")
+	}
 	r.report.EntriesLost = max(last.Size-tree.Size(), 0)
 	gap := fmt.Sprintf("the database had %d entries, and the last checkpoint was for %d: %s", tree.Size(), last.Size, last.Signed)
 	steps := []func() error{
+		func() error { return r.s.bindStore(r.ctx) },
 		func() error { return r.log(audit.Started, gap) },
 		r.dropWhatWasPending, r.takeInLeavers, r.takeInConnections, r.takeInNumbers,
 		func() error { return r.s.takeInRecoveries(r.ctx) },
@@ -94,12 +106,32 @@ func (r *restorer) run() (Restored, error) {
 			return Restored{}, err
 		}
 	}
+	r.noteWhatIsLost()
 	// A new epoch lets a shorter log outrank the checkpoint of the one that is lost.
 	head, err := r.s.extend(r.s.db.Reader(r.ctx), secrets.CheckpointRecord{})
 	if err == nil {
 		_, err = r.s.sign(r.ctx, head, last.Epoch+1)
 	}
 	return r.report, err
+}
+
+func onlyByRebuild(fault string) *Problem {
+	return &Problem{
+		Class: Conflict, Code: codeLogDiverged, Detail: "This may be the wrong database: " + fault + ". Nothing was restored.",
+		Remedy: "Give the servers' --database-url (PINWARD_DATABASE_URL) or --data-dir. Only if their database is lost, run `pinward restore --rebuild`.",
+	}
+}
+
+// noteWhatIsLost tells the operator what neither store can bring back.
+func (r *restorer) noteWhatIsLost() {
+	if r.request.OlderStore {
+		r.note("Offboardings, handovers and revoked access since the secret store's backup are lost: a leaver can sign in again. Repeat them before you let people in.")
+	}
+	r.note("Relinks since the database's backup are lost: the earlier identity, or else the first to sign in, gets the handle. Repeat each `pinward people relink` before you let people in.")
+	r.note("Every built-in token is revoked. Run `pinward token issue` for new ones.")
+	if r.report.Numbers > 0 {
+		r.note("People whom this database has not met may know any PIN, and offboarding them rotates nothing. Run `pinward rotate --all`.")
+	}
 }
 
 func (r *restorer) summary() string {
@@ -144,7 +176,7 @@ func (r *restorer) dropWhatWasPending() error {
 		for _, offer := range offers {
 			err = cmp.Or(err, tx.abandon(offer, runCancelled, audit.Entry{Action: string(offer.Kind) + ".cancel", Detail: "the database was restored"}))
 		}
-		return cmp.Or(err, listErr,
+		return cmp.Or(err, listErr, tx.revokeEveryToken(),
 			tx.db.Exec(`UPDATE approvals SET state = 'cancelled' WHERE state IN ('pending', 'approved')`),
 			tx.db.Exec(`DELETE FROM passes`))
 	})

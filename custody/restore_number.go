@@ -160,7 +160,8 @@ func (r *restorer) takeInVersions(tx *txn, n *number, d *folder) error {
 }
 
 // assumeSeen takes n's PINs to be known to all who could have revealed them,
-// break-glass included, and to people whom this database has never met.
+// break-glass included. Those whom this database has never met cannot be named,
+// so the PINs count as known outside.
 func (r *restorer) assumeSeen(tx *txn, before, n *number, d *folder, everyone []*person) error {
 	for _, id := range n.Standing.Held() {
 		could := []string{outside}

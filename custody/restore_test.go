@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -34,11 +35,12 @@ func (h *harness) restoreOnto(dataDir, url string) Restored {
 	h.open()
 	h.refused(codeLogDiverged, h.s.Start(h.ctx))
 	h.refused(codeLogDiverged, errOf(h.s.Whoami(h.ctx, asOwner)))
-	if _, err := Restore(h.ctx, h.config, RestoreRequest{Reason: "too early"}); err == nil {
+	request := RestoreRequest{By: "root", Reason: "the disk died", Rebuild: len(h.entries(AuditFilter{})) == 0}
+	if _, err := Restore(h.ctx, h.config, request); err == nil {
 		h.Fatal("restored under a running server")
 	}
 	h.crash()
-	report := must(Restore(h.ctx, h.config, RestoreRequest{By: "root", Reason: "the disk died"}))(h)
+	report := must(Restore(h.ctx, h.config, request))(h)
 	h.open()
 	must(h.s.checkpoint(h.ctx))(h)
 	return report
@@ -115,6 +117,51 @@ func TestRestoreAssumesThatInterruptedWorkWentOn(t *testing.T) {
 	equal(h, "leavers", h.restoreOnto(backup, "").Leavers, 1)
 	equal(h, "PINs", h.reveal(asOwner, n), []string{firstPIN, h.metaHolds(n).PIN})
 	equal(h, "the leaver may know it", slices.Contains(h.show(n).KnownBy, asEngineer.Handle), true)
+}
+
+func TestRestoreRefusesEarlierTokensAndSaysWhatItCannotKnow(t *testing.T) {
+	t.Parallel()
+	h := newHarness(t, "", testenv.SharedVault(t))
+	issue := func() Caller {
+		return must(h.s.Authenticate(must(h.s.IssueToken(h.ctx, TokenRequest{Subject: "bo"}))(h).Token))(h)
+	}
+	n, revoked := h.number(), issue()
+	backup := h.snapshot()
+	must(h.s.RevokeToken(h.ctx, asAdmin, revoked.TokenID, "lost"))(h)
+	unlisted := issue()
+	h.reveal(asEngineer, n)
+
+	notes := strings.Join(h.restoreOnto(backup, "").Notes, "\n")
+	h.scenario("tokens", func() {
+		h.isTurnedAway(revoked, codeUnauthenticated)
+		h.isTurnedAway(unlisted, codeUnauthenticated)
+		equal(h, "listed as revoked", must(h.s.Tokens(h.ctx, asAdmin, "bo", Paging{}))(h).Items[0].RevokedAt, h.now())
+		h.isAdmittedAs(issue(), "bo")
+	})
+	h.scenario("relinks", func() { h.says(notes, "pinward people relink") })
+	h.scenario("someone first seen since", func() {
+		equal(h, "known outside", h.show(n).KnownOutside, true)
+		h.says(notes, "pinward rotate --all")
+	})
+	equal(h, "offboardings are said to be lost", strings.Contains(notes, "Offboardings"), false)
+}
+
+func TestTokenIsGoodOnlyWithTheDatabaseThatRecordsIt(t *testing.T) {
+	t.Parallel()
+	h := newHarness(t, "", testenv.SharedVault(t))
+	config := h.config
+	config.DataDir = h.snapshot()
+	stray := must(Open(h.ctx, config))(h)
+	defer stray.Close()
+	h.scenario("while no checkpoint tells the two apart", func() {
+		issued := must(stray.IssueToken(h.ctx, TokenRequest{Subject: "bo"}))(h)
+		h.isTurnedAway(must(h.s.Authenticate(issued.Token))(h), codeUnauthenticated)
+	})
+	h.scenario("and once one does", func() {
+		h.number()
+		must(h.s.checkpoint(h.ctx))(h)
+		h.refused(codeLogDiverged, errOf(stray.IssueToken(h.ctx, TokenRequest{Subject: "bo"})))
+	})
 }
 
 func TestRebuildFromTheSecretStoreAlone(t *testing.T) {

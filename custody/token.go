@@ -48,6 +48,9 @@ type claims struct {
 // IssueToken signs a token, once its audit entry is durable. It has no caller
 // and no route: the right to it is access to the server's storage.
 func (s *Service) IssueToken(ctx context.Context, r TokenRequest) (IssuedToken, error) {
+	if err := s.checkDatabase(ctx); err != nil {
+		return IssuedToken{}, problemOf(err)
+	}
 	c := call{Caller: system, right: policies.Enter, action: "token.issue"}
 	return enter(ctx, s, c, func(g *gate) (IssuedToken, error) {
 		granted, err := r.claims(g.now)
@@ -70,7 +73,7 @@ func (s *Service) IssueToken(ctx context.Context, r TokenRequest) (IssuedToken, 
 				}
 			}
 			record := &Token{ID: token.ID, Subject: p.Handle, Roles: granted.Roles, Teams: granted.Teams, IssuedBy: r.IssuedBy, CreatedAt: tx.now, ExpiresAt: token.ExpiresAt}
-			if err := tokens.Insert(tx.db, record); err != nil {
+			if err := tx.recordToken(p, record); err != nil {
 				return err
 			}
 			return tx.log(nil, audit.Entry{
@@ -112,6 +115,7 @@ func parseEach(field string, list []string, parse func(field, s string) (string,
 }
 
 // Authenticate returns the caller that a token of the built-in issuer names.
+// Whether the token is still live is for each call to find.
 func (s *Service) Authenticate(token string) (Caller, error) {
 	var c claims
 	_, err := jwt.ParseWithClaims(token, &c,

@@ -69,7 +69,19 @@ func (s *Service) RevokeToken(ctx context.Context, c Caller, id, reason string) 
 	})
 }
 
-// revokeToken notes it in its subject's row, which every call reads anyway.
+// liveToken is an entry in a person's row, which every call reads anyway. A
+// token that is not there is refused, so none works that this database has not
+// audited, or cannot revoke.
+type liveToken struct {
+	ID    string    `json:"id"`
+	Until time.Time `json:"until"`
+}
+
+func (tx *txn) recordToken(p *person, t *Token) error {
+	p.LiveTokens = append(slices.DeleteFunc(p.LiveTokens, func(l liveToken) bool { return l.Until.Before(tx.now) }), liveToken{t.ID, t.ExpiresAt})
+	return cmp.Or(people.Update(tx.db, p), tokens.Insert(tx.db, t))
+}
+
 func (tx *txn) revokeToken(t *Token) error {
 	t.RevokedAt = tx.now
 	if err := tokens.Update(tx.db, t); err != nil {
@@ -79,14 +91,15 @@ func (tx *txn) revokeToken(t *Token) error {
 	if err != nil {
 		return err
 	}
-	p.RevokedTokens = append(slices.DeleteFunc(p.RevokedTokens, func(r revokedToken) bool { return r.Until.Before(tx.now) }), revokedToken{t.ID, t.ExpiresAt})
+	p.LiveTokens = slices.DeleteFunc(p.LiveTokens, func(l liveToken) bool { return l.ID == t.ID })
 	if err := people.Update(tx.db, p); err != nil {
 		return err
 	}
 	return tx.log(nil, audit.Entry{Target: t.Subject, Detail: "token " + t.ID})
 }
 
-type revokedToken struct {
-	ID    string    `json:"id"`
-	Until time.Time `json:"until"`
+func (tx *txn) revokeEveryToken() error {
+	return cmp.Or(
+		tx.db.Exec(`UPDATE tokens SET revoked_at = $1 WHERE revoked_at = 0`, tx.now),
+		tx.db.Exec(`UPDATE people SET live_tokens = '[]'`))
 }

@@ -63,4 +63,6 @@ func TestMoveToVaultAndPostgres(t *testing.T) {
 	s.env = append(s.env, "PINWARD_DATABASE_URL="+url)
 	carriesOn()
 	s.refuses(exitUnavailable, "older copy", "serve", "--database-url", "")
+	s.refuses(exitUnavailable, "older copy", "token", "issue", "--subject", "eve@example.com", "--database-url", "")
+	s.refuses(exitConflict, "servers use PostgreSQL", restoring("--database-url", "")...)
 }

@@ -4,14 +4,25 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/pinward/pinward/cmd/internal/client"
 	"github.com/pinward/pinward/custody"
+	"github.com/pinward/pinward/internal/testenv"
 )
 
 func restoring(args ...string) []string {
 	return append([]string{"restore", "--reason", "the disk died", "--yes"}, args...)
+}
+
+// reopen serves after a restore, which has revoked the site's token.
+func (s *site) reopen() {
+	s.t.Helper()
+	s.serve()
+	s.refuses(exitDenied, "before a restore", "whoami")
+	s.signIn("ada@example.com", "--role", "admin")
 }
 
 func (s *site) check(err error) {
@@ -75,10 +86,15 @@ func TestBackupOfARunningServerRestoresOntoANewDisk(t *testing.T) {
 
 	for _, c := range []struct{ file, keyFile string }{{bare, key}, {keyed, live}} {
 		s.check(os.RemoveAll(s.dataDir))
-		if r := ask[custody.RestoredBackup](s, restoring(c.file, "--key-file", c.keyFile)...); r.Numbers != 1 || r.Records == 0 || r.SetAside != "" {
+		r := ask[custody.RestoredBackup](s, restoring(c.file, "--key-file", c.keyFile)...)
+		if r.Numbers != 1 || r.Records == 0 || r.SetAside != "" {
 			t.Errorf("restored %+v", r)
 		}
+		if !strings.Contains(strings.Join(r.Notes, "\n"), "Offboardings, handovers") {
+			t.Errorf("nothing says that leavers are back: %q", r.Notes)
+		}
 		s.serve("--key-file", c.keyFile)
+		s.signIn("ada@example.com", "--key-file", c.keyFile)
 		if r := s.requireMetaPINRevealed(); r.PINState != client.PINStateUnverified {
 			t.Errorf("a PIN from a backup is %s", r.PINState)
 		}
@@ -102,25 +118,28 @@ func TestRestoreKeepsWhatTheSecretStoreLearnedSince(t *testing.T) {
 	if r.EntriesLost == 0 || r.Records != 0 || !bytes.Equal(s.contentOf(filepath.Join(r.SetAside, "pinward.db")), newer) {
 		t.Errorf("restored %+v, and should have set the database aside as it was", r)
 	}
-	s.serve()
+	s.reopen()
 	s.requireMetaPINRevealed()
 	s.shutDown()
 
 	s.check(os.WriteFile(db, older, 0o600))
 	s.refuses(exitUnavailable, "pinward restore", "serve")
+	s.refuses(exitUnavailable, "older copy", "backup", "--output", backup+"2")
+	s.refuses(exitUnavailable, "older copy", "token", "issue", "--subject", "ada@example.com")
 	p := s.run(restoring()...)
 	p.exits(exitDone)
 	p.prints(&p.stdout, `Lost +at least \d+ audit entries`)
-	s.serve()
+	s.reopen()
 	s.requireMetaPINRevealed()
 	s.shutDown()
 
 	s.check(os.Remove(db))
 	s.refuses(exitUnavailable, "pinward restore", "serve")
-	if r := ask[custody.RestoredBackup](s, restoring()...); r.Added != 1 || r.Connections != 1 {
+	s.refuses(exitConflict, "(?s)is empty.*--rebuild", restoring()...)
+	if r := ask[custody.RestoredBackup](s, restoring("--rebuild")...); r.Added != 1 || r.Connections != 1 {
 		t.Errorf("rebuilt %+v", r)
 	}
-	s.serve()
+	s.reopen()
 	s.requireMetaPINRevealed()
 	if n := ask[client.Number](s, "number", "show", shopPhone); n.Owner != "ada@example.com" || !n.KnownOutside {
 		t.Errorf("rebuilt as %+v", n)
@@ -148,6 +167,71 @@ func TestRestoreNeverOverwritesARecord(t *testing.T) {
 	if r := ask[custody.RestoredBackup](s, restoring(bad)...); len(r.Damaged) != 1 {
 		t.Errorf("restored %+v, want one record left out", r)
 	}
-	s.serve()
+	s.reopen()
 	s.requireMetaPINRevealed()
+}
+
+func TestAShellWithoutTheDatabaseURLCannotHarmTheServers(t *testing.T) {
+	t.Parallel()
+	vault := testenv.SharedVault(t)
+	s := shopSite(t, onVault(vault, testenv.Postgres(t))...)
+	s.run("audit", "export").exits(exitDone)
+	shell := func(t *testing.T) *site {
+		return &site{t: t, env: append(slices.Clone(s.env), "PINWARD_DATABASE_URL=", "PINWARD_DATA_DIR="+t.TempDir())}
+	}
+	t.Run("token issue", func(t *testing.T) {
+		shell(t).refuses(exitUnavailable, "servers use PostgreSQL", "token", "issue", "--subject", "eve@example.com")
+	})
+	t.Run("the question names the storage", func(t *testing.T) {
+		shell(t).refuses(exitUsage, "SQLite database in .*Vault mount "+vault.Mount, "restore", "--reason", "test")
+		shell(t).refuses(exitUsage, `PostgreSQL database 127\.0\.0\.1:1/none and`, "restore", "--reason", "test", "--database-url", "postgres://bo:marker@127.0.0.1:1/none?password=marker")
+	})
+	t.Run("restore", func(t *testing.T) {
+		shell(t).refuses(exitConflict, "(?s)PINWARD_DATABASE_URL.*--rebuild", restoring()...)
+		shell(t).refuses(exitConflict, "(?s)is empty.*--rebuild", restoring("--database-url", testenv.Postgres(t))...)
+	})
+	s.run("audit", "export").exits(exitDone)
+	s.requireMetaPINRevealed()
+}
+
+func TestBackupFromBeforeAMoveToPostgresNeedsRebuild(t *testing.T) {
+	t.Parallel()
+	s, url, backup := shopSite(t), testenv.Postgres(t), filepath.Join(t.TempDir(), "backup.tar")
+	s.run("backup", "--output", backup).exits(exitDone)
+	s.shutDown()
+	s.run("migrate", "database", "--database-url", url).exits(exitDone)
+	s.serve("--database-url", url)
+	s.diagnoses(exitAttention, "audit_log_diverged")
+	s.refuses(exitConflict, "servers use PostgreSQL", restoring(backup)...)
+	if aside, _ := filepath.Glob(filepath.Join(s.dataDir, "replaced-*")); len(aside) > 0 {
+		t.Errorf("the refused restore made %q", aside)
+	}
+	s.shutDown()
+	s.run(restoring(backup, "--rebuild")...).exits(exitDone)
+	s.reopen()
+	s.requireMetaPINRevealed()
+}
+
+func TestCommandsThatNeedAStoreCreateNone(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.signIn("ada@example.com")
+	s.check(os.RemoveAll(filepath.Join(s.dataDir, "secrets")))
+	s.check(os.Remove(filepath.Join(s.dataDir, "secrets.key")))
+	for _, args := range [][]string{
+		{"recover", "show", shopPhone, "--as", "bo@example.com", "--reason", "down"},
+		restoring(),
+		{"migrate", "database", "--database-url", "postgres://127.0.0.1:1/none"},
+		{"migrate", "secrets"},
+		{"backup", "--output", filepath.Join(t.TempDir(), "backup.tar")},
+	} {
+		p := s.run(args...)
+		<-p.exited
+		if made, _ := filepath.Glob(filepath.Join(s.dataDir, "secrets*")); len(made) > 0 || !strings.Contains(p.stderr.String(), "no embedded secret store") {
+			t.Errorf("%q made %q, and said: %s", args, made, &p.stderr)
+			for _, path := range made {
+				s.check(os.RemoveAll(path))
+			}
+		}
+	}
 }

@@ -11,6 +11,8 @@ type CheckpointRecord struct {
 	Epoch  int64  `json:"epoch,string,omitempty"`
 	Size   int64  `json:"size,string"` // entries covered
 	Signed string `json:"signed"`
+	// OnPostgres says that the log is there, and so in no SQLite file.
+	OnPostgres bool `json:"on_postgres,omitempty"`
 }
 
 func (r CheckpointRecord) rank() int64 { return r.Epoch<<48 | r.Size }
