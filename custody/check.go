@@ -158,7 +158,10 @@ func (g *gate) diagnose(seen sighting, move *plan.Move) (Check, error) {
 	if err != nil {
 		return Check{}, err
 	}
-	facts := plan.Facts{Now: g.now, Standing: &n.Standing, Budget: &n.Ration, Board: n.Board}
+	facts := plan.Facts{Now: g.now, Standing: &n.Standing, Budget: &n.Ration, Board: n.Board, NoWABA: n.WABAID == "" && !n.released()}
+	if facts.Untried, err = g.untried(n); err != nil {
+		return Check{}, err
+	}
 	switch {
 	case seen.err != nil:
 		facts.Unread = new(graph.AsError(seen.err).Explain())

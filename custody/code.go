@@ -60,16 +60,17 @@ func (s *Service) RequestCode(ctx context.Context, c Caller, ref string, r CodeR
 			return Number{}, err
 		}
 		var replaced *OutstandingCode
-		err = g.commit(func(tx *txn) error {
-			replaced = tx.number.outstandingCode(tx.now)
-			return tx.reserveCode(code, replaced, r.Replace)
+		_, replayed, err := once(g, r, func() (string, error) {
+			return g.number.ID, g.commit(func(tx *txn) error {
+				replaced = tx.number.outstandingCode(tx.now)
+				return tx.reserveCode(code, replaced, r.Replace)
+			})
 		})
-		if err != nil {
-			return Number{}, err
-		}
-		err = meta.RequestCode(ctx, g.number.PhoneNumberID, strings.ToUpper(code.Method), cmp.Or(r.Language, "en_US"))
-		if graph.OutcomeOf(err) == graph.Refused { // after any other failure, a code may be on its way
-			return Number{}, cmp.Or(g.setCode(replaced), err)
+		if err == nil && !replayed {
+			err = meta.RequestCode(ctx, g.number.PhoneNumberID, strings.ToUpper(code.Method), cmp.Or(r.Language, "en_US"))
+			if graph.OutcomeOf(err) == graph.Refused { // after any other failure, a code may be on its way
+				err = g.codeRefused(err, replaced, r.AccessToken)
+			}
 		}
 		if err != nil {
 			return Number{}, err
@@ -92,14 +93,48 @@ func (tx *txn) reserveCode(code, outstanding *OutstandingCode, replace bool) err
 	if err := tx.save(n); err != nil {
 		return err
 	}
+	if err := tx.remember(n.ID); err != nil {
+		return err
+	}
 	return tx.log(n, audit.Entry{Outcome: audit.Started, Detail: "by " + code.Method})
 }
 
-func (g *gate) setCode(code *OutstandingCode) error {
-	return g.commit(func(tx *txn) error {
-		tx.number.OutstandingCode = code
-		return tx.save(tx.number)
+// codeRefused takes back the reservation and its idempotency key, so that a
+// repeat asks Meta again. It returns what to tell the caller.
+func (g *gate) codeRefused(refusal error, replaced *OutstandingCode, token Secret) error {
+	err := g.commit(func(tx *txn) error {
+		tx.number.OutstandingCode = replaced
+		if err := tx.save(tx.number); err != nil {
+			return err
+		}
+		return tx.db.Exec(`DELETE FROM idempotency_keys WHERE actor = $1 AND name = $2`, tx.Handle, tx.IdempotencyKey)
 	})
+	if err != nil || kindOf(refusal) != graph.CodeRequestFailed || !g.provedMeanwhile(token) {
+		return cmp.Or(err, refusal)
+	}
+	p := problemOf(refusal)
+	p.Detail = "Meta sent no code, since ownership is proved already. The register that waited for one goes on."
+	p.Remedy = "Follow it with `pinward operation show " + g.number.OpenOperation + " --wait`."
+	return cmp.Or[error](g.goOn(token, provedElsewhere), p)
+}
+
+// provedElsewhere is the entry for a proof that Pinward has only read of.
+var provedElsewhere = audit.Entry{Outcome: audit.Started, Detail: "Meta reports that ownership is proved"}
+
+// provedMeanwhile reports whether a register waits for a code that Meta no
+// longer wants. Whatever cannot be read leaves it waiting.
+func (g *gate) provedMeanwhile(token Secret) bool {
+	op, err := g.operation(g.number.OpenOperation)
+	if err != nil || op.WaitingFor != waitingForCode || op.Orders.ReadProved {
+		return false
+	}
+	meta, err := g.s.sessionFor(g.ctx, g.number, token)
+	return err == nil && g.readsProved(meta)
+}
+
+func (g *gate) readsProved(meta session) bool {
+	seen, err := meta.Number(g.ctx, g.number.PhoneNumberID)
+	return err == nil && seen.OwnershipProved()
 }
 
 // CodeEntry is a verification code, with or without its hyphen.
@@ -121,25 +156,20 @@ func (s *Service) EnterCode(ctx context.Context, c Caller, ref string, r CodeEnt
 			return Number{}, invalid("code", "must be the six digits from Meta's SMS or call")
 		}
 		// A bad token or an outage at Meta should not cost the code.
-		if _, err := meta.Number(ctx, g.number.PhoneNumberID); err != nil {
+		before, err := meta.Number(ctx, g.number.PhoneNumberID)
+		if err != nil {
 			return Number{}, err
 		}
 		if err := g.useCode(code); err != nil {
 			return Number{}, err
 		}
-		if err := meta.VerifyCode(ctx, g.number.PhoneNumberID, code.Text); err != nil {
+		err = meta.VerifyCode(ctx, g.number.PhoneNumberID, code.Text)
+		landed := err == nil || graph.OutcomeOf(err) == graph.Unknown && !before.OwnershipProved() && g.readsProved(meta)
+		if !landed {
 			return Number{}, err
 		}
-		var resumed string
-		err = g.commit(func(tx *txn) (err error) {
-			resumed, err = tx.proved(!r.AccessToken.IsZero())
-			return err
-		})
-		if err != nil {
+		if err := g.goOn(r.AccessToken, audit.Entry{}); err != nil {
 			return Number{}, err
-		}
-		if resumed != "" && !r.AccessToken.IsZero() {
-			s.carry(resumed, r.AccessToken)
 		}
 		return g.describeAnew(g.number.ID)
 	})
@@ -173,15 +203,28 @@ func (g *gate) useCode(typed PIN) error {
 	return cmp.Or(err, refusal)
 }
 
+// goOn commits proved, and carries the register if the caller supplied a token.
+func (g *gate) goOn(token Secret, e audit.Entry) error {
+	var resumed string
+	err := g.commit(func(tx *txn) (err error) {
+		resumed, err = tx.proved(!token.IsZero(), e)
+		return err
+	})
+	if err == nil && resumed != "" && !token.IsZero() {
+		g.s.carry(resumed, token)
+	}
+	return err
+}
+
 // proved records that ownership is proved, and returns the id of the register
 // that this lets go on, if any.
-func (tx *txn) proved(suppliedToken bool) (string, error) {
+func (tx *txn) proved(suppliedToken bool, e audit.Entry) (string, error) {
 	n := tx.number
-	n.OutstandingCode = nil
+	n.OutstandingCode, e.Operation = nil, n.OpenOperation
 	if err := tx.save(n); err != nil {
 		return "", err
 	}
-	if err := tx.log(n, audit.Entry{Operation: n.OpenOperation}); err != nil || n.OpenOperation == "" {
+	if err := tx.log(n, e); err != nil || n.OpenOperation == "" {
 		return "", err
 	}
 	op, err := tx.operation(n.OpenOperation)

@@ -112,3 +112,57 @@ func TestCodeAndPINAreToldApart(t *testing.T) {
 		})
 	})
 }
+
+func TestRegisterGoesOnWhenOwnershipIsProvedUnheard(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		proveInManager := func(n Number) {
+			h.meta.Update(n.PhoneNumberID, func(m *sandbox.Number) { m.NeedsOwnership = false })
+		}
+		h.scenario("the reply to the code is lost", func() {
+			n, op := h.waitingForItsCode()
+			h.inject(sandbox.VerifyCode, n, loseReply)
+			h.ok(h.typeCode(n, h.askForCode(asEngineer, n, CodeRequest{})))
+			h.ended(h.finish(op), opSucceeded, "accepted")
+		})
+		h.scenario("someone asks for a code", func() {
+			n, op := h.waitingForItsCode()
+			proveInManager(n)
+			p := h.refused("meta_code_request_failed", errOf(h.s.RequestCode(h.ctx, asEngineer, n.ID, CodeRequest{})))
+			h.ended(h.finish(op), opSucceeded, "accepted")
+			h.says(p.Remedy, op.ID)
+		})
+		for name, token := range map[string]Secret{"the connection's": {}, "a supplied": redacted.New(metaToken)} {
+			h.scenario("someone registers again, on "+name+" token", func() {
+				n, op := h.waitingForItsCode()
+				proveInManager(n)
+				equal(h, "joined", h.registerWith(asEngineer, n, RegisterRequest{AccessToken: token}).ID, op.ID)
+				h.ended(h.operation(op), opSucceeded, "accepted")
+			})
+		}
+		h.scenario("a status that read VERIFIED all along proves nothing", func() {
+			n, op := h.waitingForItsCode(func(m *sandbox.Number) { m.CodeVerificationStatus = "VERIFIED" })
+			code := h.askForCode(asEngineer, n, CodeRequest{})
+			h.registerPlainly(n)
+			h.spent(n, 1, 0)
+			h.ok(h.typeCode(n, code))
+			h.ended(h.finish(op), opSucceeded, "accepted")
+		})
+	})
+}
+
+func TestRepeatedCodeRequestSendsOneCode(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		n, c, replace := h.number(ownershipUnproved), asEngineer.withKey("code"), CodeRequest{Replace: true}
+		h.inject(sandbox.RequestCode, n, onlyOnce(sandbox.Fault{Code: 136024}))
+		h.refused("meta_code_request_failed", errOf(h.s.RequestCode(h.ctx, c, n.ID, replace)))
+		code := h.askForCode(c, n, replace)
+		equal(h, "the code after a repeat", h.askForCode(c, n, replace), code)
+		h.refused(codeKeyReused, errOf(h.s.RequestCode(h.ctx, c, n.ID, CodeRequest{Method: "voice"})))
+
+		c = c.withKey("lost")
+		h.inject(sandbox.RequestCode, n, onlyOnce(loseReply))
+		equal(h, "a lost reply fails", errOf(h.s.RequestCode(h.ctx, c, n.ID, replace)) != nil, true)
+		h.askForCode(c, n, replace)
+		equal(h, "codes sent", h.metaHolds(n).CodesSent, 2)
+	})
+}

@@ -22,17 +22,17 @@ func (s *Service) Deregister(ctx context.Context, c Caller, ref string, r Deregi
 			return Operation{}, invalid("confirm", "must be true: the number stops sending and receiving at once")
 		}
 		op := &operation{Operation: Operation{Kind: kindDeregister}}
-		return start(g, r, op, func(tx *txn) error { return tx.number.checkWayBack(tx.now) })
+		return start(g, r, op, func(tx *txn) error { return tx.number.checkWayBack(tx.number.Serving, tx.now) })
 	})
 }
 
 // checkWayBack refuses to deregister a number that might stay that way. Its
 // PIN survives, and can no longer be replaced by API.
-func (n *number) checkWayBack(now time.Time) error {
+func (n *number) checkWayBack(serving Serving, now time.Time) error {
 	switch st := n.Standing; {
-	case n.Serving == plan.Unregistered && st.State == plan.Unverified:
+	case serving == plan.Unregistered && st.State == plan.Unverified:
 		// After 133000 there is no registration to lose, and no way to test the PIN.
-	case n.Serving == plan.Unregistered && !st.State.Trusted():
+	case serving == plan.Unregistered && !st.State.Trusted():
 		return conflict(codePINUntrusted, "The PIN is "+string(st.State)+", so the number could not be registered afterwards.", plan.ManagerSteps)
 	case !st.State.Trusted():
 		return conflict(codePINUntrusted, "The PIN is "+string(st.State)+", and a deregistered number cannot come back without it.",
@@ -52,7 +52,8 @@ func (w *worker) deregister(seen graph.Number) error {
 		if seen.OnBusinessApp {
 			return st.fail(metaWouldRefuse(graph.BusinessApp, ""))
 		}
-		if err := st.n.checkWayBack(st.now); err != nil {
+		// By this read alone: the number may have been registered since a lapse.
+		if err := st.n.checkWayBack(plan.ServingOf(seen), st.now); err != nil {
 			return st.fail(problemOf(err))
 		}
 		st.op.Version = st.n.Standing.Current // the way back
@@ -65,10 +66,10 @@ func (w *worker) deregister(seen graph.Number) error {
 func (st *step) deregisterAnswered(outcome error) error {
 	switch graph.OutcomeOf(outcome) {
 	case graph.Acknowledged:
-		st.n.Serving = plan.Unregistered
+		st.n.lapse(true)
 		return st.succeed("Deregistered. The number keeps its PIN, and its status may go on reading CONNECTED")
 	case graph.Unknown:
-		st.n.Serving = plan.ServingUnknown
+		st.n.lapse(false)
 		return st.fail(outcomeUnknown(outcome, "Meta may or may not have deregistered the number, and is not asked again.", "Run `pinward number check REF`."))
 	}
 	st.hold(graph.AsError(outcome))

@@ -2,6 +2,7 @@ package custody
 
 import (
 	"testing"
+	"time"
 
 	"github.com/pinward/pinward/custody/internal/plan"
 	"github.com/pinward/pinward/custody/sandbox"
@@ -72,6 +73,78 @@ func TestDeregisterSendsOnce(t *testing.T) {
 			equal(h, "calls", h.metaHolds(n).Deregisters, 1)
 			equal(h, "serving", h.show(n).Serving, plan.ServingUnknown)
 			h.spent(n, 1, 0)
+		})
+	})
+}
+
+func TestMisleadingReadsDoNotUndoADeregistration(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		stale := func(m *sandbox.Number) { m.StaleStatus, m.StaleHealth = true, true }
+		unreadable := func(m *sandbox.Number) { m.StaleStatus, m.HealthUnreadable = true, true }
+		deregistered := func(edit func(*sandbox.Number)) Number {
+			n := h.trustedNumber(edit)
+			h.ended(h.finish(must(h.tryDeregister(asOwner, n))(h)), opSucceeded, "confirmed")
+			return n
+		}
+		isDown := func(n Number, verdict string) {
+			h.Helper()
+			h.probeIsSkipped(n, verdict, "would register it")
+			equal(h, "may send", must(h.s.Sending(h.ctx, asOwner, n.ID))(h).MaySend, false)
+			equal(h, "blocks", findingsOf(must(h.s.Check(h.ctx, asOwner, n.ID, CheckOptions{}))(h), plan.Blocks), "unregistered")
+		}
+		isBack := func(n Number) {
+			h.Helper()
+			equal(h, "skipped", h.verify(n, methodProbe).Skipped, "")
+			equal(h, "serving", h.show(n).Serving, plan.Flowing)
+		}
+		registerElsewhere := func(n Number) {
+			h.meta.Update(n.PhoneNumberID, func(m *sandbox.Number) { m.Unregistered = false })
+		}
+		for name, edit := range map[string]func(*sandbox.Number){"stale": stale, "unreadable": unreadable} {
+			h.scenario("health is "+name+", until a register", func() {
+				n := deregistered(edit)
+				isDown(n, "confirmed")
+				h.registerPlainly(n)
+				isBack(n)
+			})
+		}
+		h.scenario("a set is refused, until one is acknowledged", func() {
+			n := h.number(fallenOff, stale)
+			h.ended(h.rotate(n), opFailed, "meta_not_registered")
+			isDown(n, "unverified")
+			registerElsewhere(n)
+			h.ended(h.finish(must(h.tryDeregister(asOwner, n))(h)), opFailed, "pin_not_trusted")
+			h.ended(h.rotate(n), opSucceeded, "confirmed")
+			isBack(n)
+		})
+		h.scenario("health showed it, and only health ends it", func() {
+			n := deregistered(func(m *sandbox.Number) { m.StaleStatus = true })
+			isDown(n, "confirmed")
+			h.meta.Update(n.PhoneNumberID, unreadable)
+			isDown(n, "confirmed")
+			h.meta.Update(n.PhoneNumberID, func(m *sandbox.Number) { m.HealthUnreadable = false })
+			registerElsewhere(n)
+			isBack(n)
+		})
+		h.scenario("the status showed it, and ends it", func() {
+			n := deregistered(func(m *sandbox.Number) { m.HealthUnreadable = true })
+			isDown(n, "confirmed")
+			registerElsewhere(n)
+			isBack(n)
+		})
+		h.scenario("it does not follow the number to another id", func() {
+			n := deregistered(stale)
+			id := h.atMeta(func(m *sandbox.Number) { m.DisplayPhoneNumber, m.PIN = n.DisplayPhoneNumber, h.metaHolds(n).PIN })
+			isBack(must(h.s.Edit(h.ctx, asAdmin, n.ID, EditRequest{PhoneNumberID: &id, Reason: "moved"}))(h))
+		})
+		h.scenario("the reply was lost", func() {
+			n := h.trustedNumber(stale)
+			h.inject(sandbox.Deregister, n, loseReply)
+			h.ended(h.finish(must(h.tryDeregister(asOwner, n))(h)), opFailed, "outcome_unknown")
+			h.advance(time.Hour)
+			h.probeIsSkipped(n, "confirmed", "would register it")
+			equal(h, "serving", h.show(n).Serving, plan.ServingUnknown)
+			equal(h, "gate", must(h.s.Check(h.ctx, asOwner, n.ID, CheckOptions{}))(h).Gates.Registration, "unknown")
 		})
 	})
 }

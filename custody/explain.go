@@ -59,7 +59,11 @@ func (s *Service) ExplainFor(ctx context.Context, c Caller, ref, text string) (E
 		if err != nil {
 			return x, err
 		}
-		x.refine(n, seen)
+		untried, err := g.untried(n)
+		if err != nil {
+			return x, err
+		}
+		x.refine(n, seen, untried)
 		x.Remedy = n.fillIn(x.Remedy)
 		described, err := g.describe(n)
 		x.Number = &described
@@ -67,7 +71,7 @@ func (s *Service) ExplainFor(ctx context.Context, c Caller, ref, text string) (E
 	})
 }
 
-func (x *Explanation) refine(n *number, s sighting) {
+func (x *Explanation) refine(n *number, s sighting, untried []string) {
 	switch {
 	case s.asked == "":
 		x.Observed = "The number has no connection or is released, so nothing was asked of Meta."
@@ -80,8 +84,7 @@ func (x *Explanation) refine(n *number, s sighting) {
 		}
 		x.Observed = fmt.Sprintf("The number reads %s, and its health is %s.", cmp.Or(s.Status, "no status"), health)
 	}
-	switch kind, lost := graph.Kind(x.Code), n.Standing.State == plan.Missing || n.Standing.State == plan.Mismatch; {
-	case kind == graph.LockedOrWrongPIN:
+	if kind := graph.Kind(x.Code); kind == graph.LockedOrWrongPIN {
 		blame := plan.BlameFor(kind, s.Number)
 		p := (&Problem{Code: x.Code}).meaning(blame)
 		x.Code, x.Meaning, x.Remedy = p.Code, p.Detail, p.Remedy
@@ -92,7 +95,10 @@ func (x *Explanation) refine(n *number, s sighting) {
 			x.Retry = string(graph.RetryLater)
 		case plan.NotThePIN: // after the appeal, as the table says
 		}
-	case kind == graph.NotRegistered && lost:
-		x.Remedy = "The PIN is " + string(n.Standing.State) + ", so no API can rescue the number. " + plan.ManagerSteps
+	}
+	kind, state := graph.Kind(x.Code), n.Standing.State
+	down := kind == graph.NotRegistered || kind == graph.WrongPIN && n.Serving == plan.Unregistered
+	if down && (state == plan.Missing || state.Doubted()) {
+		x.Remedy = "The PIN is " + string(state) + ". " + plan.WayBack(untried)
 	}
 }

@@ -102,6 +102,26 @@ func (s *Service) inspect(ctx context.Context, name string) (again time.Duration
 	})
 }
 
+// surveyUnplaced reads the numbers whose account is not known, since an event
+// about any account may concern them. A survey that is yet to read one will do.
+func (tx *txn) surveyUnplaced() error {
+	names, err := database.Column[string](tx.db, `SELECT DISTINCT connection FROM numbers WHERE waba_id = '' AND connection <> '' AND released_at = 0
+		AND connection NOT IN (SELECT connection FROM surveys WHERE waba_id = '' AND review_id = '' AND position = '')`)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		c, err := tx.connection(name)
+		if err == nil && c.State != tokenPaused {
+			err = tx.beginSurvey(&survey{Connection: name})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // scheduleWatch keeps an eye on a number for as long as it is restricted, so
 // that whoever paused their sending hears when it ends.
 func (tx *txn) scheduleWatch(n *number) {

@@ -8,7 +8,6 @@ import (
 	"github.com/pinward/pinward/audit"
 	"github.com/pinward/pinward/custody/internal/graph"
 	"github.com/pinward/pinward/custody/internal/phone"
-	"github.com/pinward/pinward/custody/internal/plan"
 	"github.com/pinward/pinward/custody/internal/secrets"
 )
 
@@ -42,15 +41,36 @@ func (s *Service) session(ctx context.Context, connection string) (session, erro
 }
 
 // sessionFor is session, unless the caller has supplied a token of their own.
+// That may be of the connection's app, which can demand a proof of its secret,
+// or of another, which refuses that proof. One read tells which.
 func (s *Service) sessionFor(ctx context.Context, n *number, supplied Secret) (session, error) {
-	if err := n.checkConnected(); err != nil {
+	if err := n.checkCallable(supplied); err != nil {
 		return session{}, err
 	}
 	if supplied.IsZero() {
 		return s.session(ctx, n.Connection)
 	}
-	supplied = trim(supplied)
-	return session{Session: s.as(secrets.Credentials{AccessToken: supplied})}, checkToken(supplied)
+	_, stored, err := s.credentials(ctx, n.Connection)
+	if err != nil {
+		return session{}, err
+	}
+	own := secrets.Credentials{AccessToken: trim(supplied)}
+	if !stored.AppSecret.IsZero() {
+		if _, err := s.as(own).Number(ctx, n.PhoneNumberID); kindOf(err) == graph.BadRequest {
+			own.AppSecret = stored.AppSecret
+		} else if err != nil {
+			return session{}, err
+		}
+	}
+	return session{Session: s.as(own)}, nil
+}
+
+// checkCallable is checkConnected, and refuses a supplied token of the wrong shape.
+func (n *number) checkCallable(supplied Secret) error {
+	if err := n.checkConnected(); err != nil || supplied.IsZero() {
+		return err
+	}
+	return checkToken(trim(supplied))
 }
 
 // noteToken pauses a connection whose token Meta has just refused, and resumes
@@ -82,8 +102,15 @@ func (n *number) see(seen graph.Number, now time.Time) {
 		}
 	}
 	n.VerifiedName = cmp.Or(seen.VerifiedName, n.VerifiedName)
-	n.Serving, n.MetaStatus, n.MetaCheckedAt = plan.ServingOf(seen), seen.Status, now
+	n.Serving, n.MetaStatus, n.MetaCheckedAt = n.Standing.Lapse.See(seen), seen.Status, now
 	n.Board.See(seen, now)
+}
+
+// lapse takes in the answer to a write that shows n to be unregistered, or if
+// not sure, leaves that open.
+func (n *number) lapse(sure bool) {
+	n.Standing.Lapse.Begin(n.PhoneNumberID, sure)
+	n.Serving = n.Standing.Lapse.Serving()
 }
 
 // observe takes in all that Meta says of a number, and audits a change of its

@@ -59,7 +59,7 @@ func TestRefusalsLeaveThePINAloneAndAreNotRetried(t *testing.T) {
 					before := h.row(n).Standing
 					h.inject(sandbox.SetPIN, n, graphErrorReply(status, c.member))
 					h.inject(sandbox.Register, n, graphErrorReply(status, c.member))
-					for _, op := range []Operation{h.rotate(n), h.verify(n, methodProbe)} {
+					for _, op := range []Operation{h.verify(n, methodProbe), h.rotate(n)} {
 						h.ended(op, opFailed, string(c.problem))
 						equal(h, "attempts", op.Attempts, 1)
 					}

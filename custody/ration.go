@@ -86,6 +86,7 @@ func (st *step) registerAnswered(outcome error) error {
 	case graph.Acknowledged:
 		st.n.Ration.Refund(st.op.ID)
 		st.n.Standing.Leave()
+		st.n.Standing.Lapse.End()
 		st.enter(phaseReadBack)
 		return nil
 	case graph.Unknown:

@@ -22,7 +22,7 @@ type RecordRequest struct {
 // Record makes a PIN that a person supplies the current one. Nothing is sent
 // to Meta, and since the person may be wrong, the PIN before stays a candidate.
 func (s *Service) Record(ctx context.Context, c Caller, ref string, r RecordRequest) (Number, error) {
-	r.Reason = mask(r.Reason, r.PIN)
+	r.Reason = maskDigits(r.Reason)
 	return enter(ctx, s, call{Caller: c, right: policies.Record, about: byRef(ref), reason: r.Reason}, func(g *gate) (Number, error) {
 		id, replayed, err := once(g, r, func() (string, error) { return g.record(r, sourceRecorded) })
 		if err == nil && replayed {
@@ -42,9 +42,6 @@ func (g *gate) record(r RecordRequest, source string) (versionID string, err err
 	rows, pins, err := g.s.history(g.ctx, g.number.ID)
 	if err != nil {
 		return "", err
-	}
-	for _, pin := range pins {
-		g.reason = mask(g.reason, pin)
 	}
 	// Digits that the number has had before are that version again, with
 	// everyone who knew it and Meta's refusal of it.

@@ -33,6 +33,9 @@ type orders struct {
 	// becomes the number's. HadPIN says that Meta reported it on.
 	Setting bool `json:"setting,omitempty"`
 	HadPIN  bool `json:"had_pin,omitempty"`
+	// ReadProved says that ownership read as proved before /register was sent.
+	// If Meta wants a code all the same, that reading is worth nothing.
+	ReadProved bool `json:"read_proved,omitempty"`
 }
 
 // Register begins to register a number with its stored PIN, which the caller
@@ -44,14 +47,15 @@ func (s *Service) Register(ctx context.Context, c Caller, ref string, r Register
 		if err != nil {
 			return Operation{}, err
 		}
-		if _, err := s.sessionFor(ctx, g.number, r.AccessToken); err != nil {
+		if err := g.number.checkCallable(r.AccessToken); err != nil {
 			return Operation{}, err
 		}
 		op := &operation{
 			Operation: Operation{Kind: kindRegister}, Phase: phaseCheck,
 			Orders: orders{Named: fold(r.Version), Force: r.Force, TestTo: strings.TrimPrefix(phone.Digits(to), "00"), SuppliedToken: !r.AccessToken.IsZero()},
 		}
-		started, err := start(g, r, op, func(tx *txn) error { return tx.makeWay(op) })
+		proved := g.provedMeanwhile(r.AccessToken)
+		started, err := start(g, r, op, func(tx *txn) error { return tx.makeWay(op, proved) })
 		if err == nil && op.Orders.SuppliedToken && op.ID == started.ID && started.State == Running {
 			s.carry(started.ID, r.AccessToken)
 		}
@@ -62,8 +66,9 @@ func (s *Service) Register(ctx context.Context, c Caller, ref string, r Register
 // makeWay checks that op can go ahead, and cancels work that is only waiting:
 // an outage comes first. If that work is a register waiting for its code, op
 // becomes that one, since starting over would spend a call to learn nothing,
-// unless op is forced or names another version.
-func (tx *txn) makeWay(op *operation) error {
+// unless op is forced or names another version. It goes on if ownership has
+// been proved meanwhile.
+func (tx *txn) makeWay(op *operation, proved bool) error {
 	n, o := tx.number, op.Orders
 	if o.Force {
 		if err := tx.require(policies.ForceRegister, n); err != nil {
@@ -89,7 +94,11 @@ func (tx *txn) makeWay(op *operation) error {
 			return err
 		case open.WaitingFor == waitingForCode && !o.Force && (o.Named == "" || o.Named == open.Orders.Named):
 			op.ID, open.Orders.TestTo = open.ID, cmp.Or(o.TestTo, open.Orders.TestTo)
-			return operations.Update(tx.db, open)
+			if err := operations.Update(tx.db, open); err != nil || !proved {
+				return err
+			}
+			_, err := tx.proved(o.SuppliedToken, provedElsewhere)
+			return err
 		case open.State != opWaiting && (!open.Unattended || open.LeasedUntil.After(tx.now)):
 			return n.checkIdle()
 		}

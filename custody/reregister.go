@@ -12,12 +12,15 @@ func (w *worker) reregister(seen graph.Number) error {
 	standing := w.n.Standing
 	standing.Observe(seen.PINEnabled, w.s.now())
 	off := standing.State == plan.NoPIN || seen.PINEnabled != nil && !*seen.PINEnabled
-	id, refusal := w.choose(&standing, seen, off)
+	untried, err := w.s.look(w.ctx).untried(w.n)
+	if err != nil {
+		return err
+	}
+	id, refusal := w.choose(&standing, seen, off, untried)
 
 	var (
 		fresh *version
 		pin   PIN
-		err   error
 	)
 	switch {
 	case refusal != nil:
@@ -43,12 +46,13 @@ func (w *worker) reregister(seen graph.Number) error {
 			id = fresh.ID
 		}
 		st.op.Version, st.op.Orders.Setting, st.op.Orders.HadPIN = id, off, !off && seen.PINEnabled != nil
+		st.op.Orders.ReadProved = seen.OwnershipProved()
 		return st.armRegister()
 	})
 }
 
 // choose returns the version to send, or "" for a new one.
-func (w *worker) choose(standing *plan.Standing, seen graph.Number, off bool) (string, *Problem) {
+func (w *worker) choose(standing *plan.Standing, seen graph.Number, off bool, untried []string) (string, *Problem) {
 	o := w.op.Orders
 	switch {
 	case seen.OnBusinessApp:
@@ -57,16 +61,28 @@ func (w *worker) choose(standing *plan.Standing, seen graph.Number, off bool) (s
 		return o.Named, nil
 	case off && o.Setting: // back from proving ownership, with the same PIN
 		return w.op.Version, nil
+	case off && standing.Spurned != "":
+		return "", conflict(codeVersionNeeded, spurned+", so another would be a guess.", afterSpurning(standing, untried))
 	case off:
 		return standing.Pending(w.s.now()), nil
 	case standing.State.Doubted():
 		return "", versionNeeded(doubt(standing))
 	case standing.Current == "":
 		return "", conflict(codePINMissing, "The number has a PIN that Pinward does not hold, and Pinward does not guess.",
-			"If the number is still registered, run `pinward rotate REF`. If not, no API can rescue it. "+plan.ManagerSteps)
+			rotateIfRegistered+plan.WayBack(untried))
 	}
 	return standing.Current, nil
 }
+
+const spurned = "Meta reports no PIN for the number, yet refused a new one"
+
+// afterSpurning names a version even for two-step verification that has been
+// turned off, since no read can show that of this number.
+func afterSpurning(standing *plan.Standing, untried []string) string {
+	return rotateIfRegistered + plan.WayBack(untried) + " If it was turned off and Pinward has not heard, run `pinward register REF --version " + standing.Spurned + "`."
+}
+
+const rotateIfRegistered = "If the number is still registered, run `pinward rotate REF`. If not: "
 
 func doubt(standing *plan.Standing) string {
 	return "The PIN is " + string(standing.State) + " (" + standing.How + ")"
@@ -92,6 +108,12 @@ func (st *step) armRegister() error {
 	case standing.Bars(st.op.Version, st.now):
 		return st.waitToSettle()
 	case o.Setting:
+		err := st.checkNoLeaverKnows(st.n, v.ID, "Two-step verification is off, so `pinward register REF` without a version makes a new PIN, once any settle time is over.")
+		if is(err, codeKnownToLeaver) {
+			return st.fail(problemOf(err))
+		} else if err != nil {
+			return err
+		}
 		standing.Attempt(st.op.Version, st.now)
 	case o.Named != "":
 		standing.Suspect(st.op.Version)
@@ -114,11 +136,20 @@ func (st *step) notRegistered(kind graph.Kind, p *Problem, blame plan.Blame) err
 		return st.waitFor(waitingForCode, p)
 	case kind == graph.NeedsPerson:
 		return st.waitFor(waitingForPerson, p)
-	case blame == plan.ThePIN && st.op.Orders.Setting:
-		p.Detail = "Meta reports no PIN for the number, yet refused a new one. It is not sent again."
-		p.Remedy = "If the number is registered, `pinward rotate REF` sets one. If not: " + plan.ManagerSteps
-	case blame == plan.ThePIN && st.n.Serving == plan.Unregistered:
-		p.Remedy = "Do not guess; no API can rescue the number. " + plan.ManagerSteps
+	case blame != plan.ThePIN:
+		return st.fail(p)
+	}
+	untried, err := st.untried(st.n)
+	switch standing := &st.n.Standing; {
+	case err != nil:
+		return err
+	case st.op.Orders.Setting:
+		standing.Spurned = cmp.Or(standing.Spurned, st.op.Version)
+		p.Detail, p.Remedy = spurned+". No other is drawn.", afterSpurning(standing, untried)
+	case st.n.Serving == plan.Unregistered:
+		p.Remedy = "Do not guess. " + plan.WayBack(untried)
+	case len(untried) > 0:
+		p.Remedy = rotateIfRegistered + plan.WayBack(untried)
 	}
 	return st.fail(p)
 }
@@ -172,7 +203,7 @@ func (w *worker) sendTest() error {
 		p := problemOf(err)
 		st.op.TestMessage = "not accepted: " + p.Detail
 		if kindOf(err) == graph.NotRegistered {
-			st.n.Serving = plan.Unregistered
+			st.n.lapse(true)
 			return st.fail(p)
 		}
 		st.op.Problem = p.about(st.n) // a matter of messaging; the number is registered

@@ -1,11 +1,15 @@
 package custody
 
 import (
+	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pinward/pinward/audit"
+	"github.com/pinward/pinward/custody/internal/redacted"
 	"github.com/pinward/pinward/policies"
 )
 
@@ -38,9 +42,9 @@ type Candidate struct {
 // Reveal returns a number's PINs once the audit log names the caller and
 // exactly those versions.
 func (s *Service) Reveal(ctx context.Context, c Caller, ref string, r RevealRequest) (Revealed, error) {
-	reveal := call{Caller: c, right: policies.Reveal, about: byRef(ref), reason: r.Reason, breakGlass: r.BreakGlass}
+	reveal := call{Caller: c, right: policies.Reveal, about: byRef(ref), reason: maskDigits(r.Reason), breakGlass: r.BreakGlass}
 	return enter(ctx, s, reveal, func(g *gate) (revealed Revealed, err error) {
-		if err := g.requireReason(); err != nil {
+		if err := cmp.Or(checkText("reason", r.Reason, maxReason), g.requireReason()); err != nil {
 			return revealed, err
 		}
 		if err := g.checkRevealRate(); err != nil {
@@ -48,7 +52,7 @@ func (s *Service) Reveal(ctx context.Context, c Caller, ref string, r RevealRequ
 		}
 		// A rotation may move on while the store is read.
 		for range 5 {
-			if revealed, err = g.reveal(); !is(err, codeChanged) {
+			if revealed, err = g.reveal(r.Reason); !is(err, codeChanged) {
 				break
 			}
 		}
@@ -56,7 +60,21 @@ func (s *Service) Reveal(ctx context.Context, c Caller, ref string, r RevealRequ
 	})
 }
 
-func (g *gate) reveal() (Revealed, error) {
+var digitRun = regexp.MustCompile(`[0-9]{6,}`)
+
+// maskDigits keeps whatever could be a PIN out of a reason. Masking only true
+// PINs would tell a reader of the log which of their guesses was right.
+func maskDigits(reason string) string {
+	masked := digitRun.ReplaceAllLiteralString(reason, redacted.Mask)
+	if utf8.RuneCountInString(reason) <= maxReason && utf8.RuneCountInString(masked) > maxReason {
+		return string([]rune(masked)[:maxReason])
+	}
+	return masked
+}
+
+// reveal logs reason with only the PINs that it shows masked, which keeps an
+// error code or a ticket readable.
+func (g *gate) reveal(reason string) (Revealed, error) {
 	held := g.number.Standing.Held()
 	if len(held) == 0 {
 		return Revealed{}, pinMissing()
@@ -68,7 +86,7 @@ func (g *gate) reveal() (Revealed, error) {
 			return Revealed{}, err
 		}
 		pins[i] = Candidate{pin, id}
-		g.reason = mask(g.reason, pin)
+		reason = mask(reason, pin)
 	}
 	var r Revealed
 	err := g.commitAsRead(func(tx *txn) error {
@@ -80,6 +98,7 @@ func (g *gate) reveal() (Revealed, error) {
 		if err != nil {
 			return err
 		}
+		entry.Reason = reason
 		r = Revealed{Number: n.ID, PINState: n.Standing.State, Candidates: pins, AuditSeq: tx.tree.Size() + 1}
 		if n.Standing.Current != "" {
 			r.PIN, r.Version, r.Candidates = pins[0].PIN, pins[0].Version, pins[1:]

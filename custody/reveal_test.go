@@ -177,3 +177,24 @@ func TestUnwritableLogRevealsNothing(t *testing.T) {
 		equal(h, "once writable", h.reveal(asOwner, n), []string{firstPIN})
 	})
 }
+
+func TestTheLogDoesNotTellARightGuessFromAWrongOne(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		const guesses, masked = firstPIN + " 592817 1234567 12345", "[redacted] [redacted] [redacted] 12345"
+		n := h.number()
+		must(h.s.Edit(h.ctx, asOwner, n.ID, EditRequest{RequireApproval: new(true)}))(h)
+		for _, c := range []Caller{asOwner, asStranger} {
+			equal(h, "refused", errOf(h.s.Reveal(h.ctx, c, n.ID, RevealRequest{Reason: guesses})) != nil, true)
+			equal(h, "the refusal's reason", h.lastEntry().Reason, masked)
+		}
+		must(h.s.Record(h.ctx, asOwner, n.ID, RecordRequest{PIN: pinOf(otherPIN), Reason: guesses}))(h)
+		equal(h, "the record's reason", h.lastEntry().Reason, masked)
+		must(h.s.Edit(h.ctx, asAdmin, n.ID, EditRequest{RequireApproval: new(false)}))(h) // checkPromises reveals
+
+		for _, reason := range []string{"131045 in production", strings.Repeat("131045 ", maxReason/7)} {
+			must(h.s.Reveal(h.ctx, asOwner, h.number().ID, RevealRequest{Reason: reason}))(h)
+			equal(h, "a reveal's reason", h.lastEntry().Reason, reason)
+		}
+		h.revealFails(asOwner, h.number(), RevealRequest{Reason: strings.Repeat("1", maxReason+1)}, codeInvalid)
+	})
+}

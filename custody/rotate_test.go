@@ -153,6 +153,7 @@ func TestRefusedRotationRestoresTheEarlierState(t *testing.T) {
 		h.advance(time.Hour)
 		h.inject(sandbox.SetPIN, n, unconnected)
 		h.ended(h.rotate(n), opFailed, "meta_not_registered")
+		before.Lapse = plan.Lapse{MetaID: n.PhoneNumberID}
 		equal(h, "standing", h.row(n).Standing, before)
 		equal(h, "serving", h.show(n).Serving, plan.Unregistered)
 	})

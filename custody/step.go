@@ -80,7 +80,7 @@ func (st *step) answered(outcome error) error {
 	}
 	st.op.Deadline = time.Time{}
 	if kindOf(outcome) == graph.NotRegistered {
-		st.n.Serving = plan.Unregistered
+		st.n.lapse(true)
 	}
 	switch st.op.Phase {
 	case phaseSet:

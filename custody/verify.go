@@ -54,9 +54,14 @@ func (v *view) checkMethod(n *number, m Method) error {
 	if n.Standing.Current == "" {
 		return pinMissing()
 	}
-	leavers, err := v.leaversWhoKnow(n.ID, n.Standing.Current)
+	return v.checkNoLeaverKnows(n, n.Standing.Current, "Run `pinward rotate REF`.")
+}
+
+// checkNoLeaverKnows comes before a stored version is made the number's PIN.
+func (v *view) checkNoLeaverKnows(n *number, version, remedy string) error {
+	leavers, err := v.leaversWhoKnow(n.ID, version)
 	if len(leavers) > 0 {
-		return conflict(codeKnownToLeaver, leavers[0]+" has left and knows the stored PIN, so it is not set again.", "Run `pinward rotate REF`.")
+		return conflict(codeKnownToLeaver, leavers[0]+" has left and knows the stored PIN, so it is not set again.", remedy)
 	}
 	return err
 }

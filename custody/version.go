@@ -76,6 +76,12 @@ func (tx *txn) markRefused(versionID string, refused bool) error {
 	return tx.db.Exec(`UPDATE pin_versions SET refused = $1 WHERE id = $2`, refused, versionID)
 }
 
+// untried lists the versions that Meta may hold for n, and has not refused.
+func (v *view) untried(n *number) ([]string, error) {
+	refused, err := database.Column[string](v.db, `SELECT id FROM pin_versions WHERE number_id = $1 AND refused`, n.ID)
+	return n.Standing.Untried(refused), err
+}
+
 // Versions lists a number's PIN versions, newest first.
 func (s *Service) Versions(ctx context.Context, c Caller, ref string, p Paging) (Page[Version], error) {
 	return enter(ctx, s, call{Caller: c, right: policies.ViewNumber, about: byRef(ref)}, func(g *gate) (Page[Version], error) {

@@ -102,6 +102,11 @@ func (tx *txn) receive(events []graph.Event) error {
 		if err := tx.receiveOne(e); err != nil {
 			return err
 		}
+		if e.StopsMessages {
+			if err := tx.surveyUnplaced(); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

@@ -132,6 +132,18 @@ func TestWebhooksAboutThePIN(t *testing.T) {
 				equal(h, "alerts", h.alerted(n), "")
 			}
 		})
+		h.scenario("a lost request may echo until its settle time ends", func() {
+			n := h.number()
+			h.inject(sandbox.SetPIN, n, onlyOnce(landLate))
+			h.ended(h.rotate(n), opSucceeded, "confirmed")
+			h.advanceTo(h.show(n).SettleUntil)
+			h.meta.Land()
+			h.hears(securityEntry(n, "PIN_CHANGED", h.now()))
+			equal(h, "state", h.show(n).PINState, plan.Unverified)
+			h.advance(time.Second)
+			h.hears(securityEntry(n, "PIN_CHANGED", h.now()))
+			equal(h, "state afterwards", h.show(n).PINState, plan.Mismatch)
+		})
 		h.scenario("the later event wins in any order", func() {
 			n := confirmed()
 			h.hears(securityEntry(n, "PIN_REQUEST_SUCCESS", h.now()))
@@ -184,6 +196,22 @@ func TestWebhooksAboutTheAccount(t *testing.T) {
 			equal(h, "notice in another account", h.hasNotice(elsewhere, plan.PartnerRemoved), false)
 			h.hears(accountEntry(n, "PARTNER_ADDED", ago(1)))
 			equal(h, "notice", h.hasNotice(n, plan.PartnerRemoved), false)
+		})
+		h.scenario("a restriction has the numbers without an account read", func() {
+			const waba = "200000000000014"
+			inside, elsewhere := h.number(func(m *sandbox.Number) { m.WABA = waba }), h.number()
+			h.settle()
+			h.advance(time.Minute)
+			h.lock(inside, true)
+			equal(h, "calls", h.callsIn(func() {
+				h.hears(accountEntry(Number{WABAID: waba}, "ACCOUNT_RESTRICTION", ago(1)), accountEntry(Number{WABAID: waba}, "DISABLED_UPDATE", ago(0)))
+				h.settle()
+			}), callCounts{sandbox.GetNumber: 2})
+			equal(h, "alerts", []string{h.alerted(inside), h.alerted(elsewhere)}, []string{"sending.pause", ""})
+			warnings := func(n Number) string {
+				return findingsOf(must(h.s.Check(h.ctx, asOwner, n.ID, CheckOptions{}))(h), plan.Warns)
+			}
+			equal(h, "warnings", []string{warnings(elsewhere), warnings(h.numberIn(waba))}, []string{"no_waba_id", ""})
 		})
 		h.scenario("a name is rejected, then approved", func() {
 			n := h.number()

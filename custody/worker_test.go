@@ -210,3 +210,20 @@ func TestCancelBetweenAttemptsKeepsTheDoubt(t *testing.T) {
 		h.ended(h.rotate(n), opSucceeded, "confirmed")
 	})
 }
+
+func TestRequestDoesNotLeaveAfterItsDeadline(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		n := h.number()
+		w := h.claim(h.beginVerify(n, methodAssert))
+		w.meta = new(must(h.s.session(h.ctx, n.Connection))(h))
+		// The client keeps its own minute. A context's clock cannot be injected.
+		h.s.config.GraphTimeout = 100 * time.Millisecond
+		h.ok(w.sendPIN(pinOf(firstPIN), func(st *step) error {
+			st.op.Version = n.Version
+			time.Sleep(h.s.config.GraphTimeout)
+			return nil
+		}))
+		equal(h, "attempts", w.op.Attempts, 1)
+		equal(h, "requests", len(h.sent(sandbox.SetPIN, n)), 0)
+	})
+}

@@ -26,6 +26,8 @@ type Token struct {
 	Revoked   bool      `json:"revoked"`
 	// AppSecret makes a matching appsecret_proof mandatory.
 	AppSecret string `json:"app_secret"`
+	// ProofOptional lets a call go without a proof. A wrong one is still refused.
+	ProofOptional bool `json:"proof_optional,omitempty"`
 	// WABAs are the accounts that the token may see. Empty means all.
 	WABAs []string `json:"wabas"`
 }
@@ -72,7 +74,7 @@ func (m *Meta) authorize(r *request, now time.Time) (Token, *graphError) {
 	if refused != nil {
 		return t, refused
 	}
-	if t.AppSecret != "" && r.query.Get("appsecret_proof") != t.proof() {
+	if proof := r.query.Get("appsecret_proof"); t.AppSecret != "" && proof != t.proof() && (proof != "" || !t.ProofOptional) {
 		return t, refusal(100).saying("Invalid appsecret_proof provided in the API argument")
 	}
 	for _, scope := range r.scopesNeeded() {

@@ -94,6 +94,10 @@ func (s Session) exchange(ctx context.Context, c call) (reply, error) {
 	case <-ctx.Done():
 		return reply{}, ctx.Err()
 	}
+	// After a pause of the whole process, ctx's timer may be yet to fire.
+	if deadline, _ := ctx.Deadline(); !time.Now().Before(deadline) {
+		return reply{}, context.DeadlineExceeded
+	}
 
 	request, err := s.request(ctx, c)
 	if err != nil {

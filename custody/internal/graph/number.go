@@ -66,6 +66,9 @@ func (n Number) Unregistered() bool {
 		slices.Contains([]string{"PENDING", "DISCONNECTED", "UNVERIFIED", "MIGRATED", "DELETED"}, n.Status)
 }
 
+// OwnershipProved reports whether Meta says that a code has been verified.
+func (n Number) OwnershipProved() bool { return n.CodeVerificationStatus == "VERIFIED" }
+
 // NameChangeWaiting reports whether a register might apply a new display name.
 // A status never seen before counts as waiting.
 func (n Number) NameChangeWaiting() bool {

@@ -22,6 +22,20 @@ const ManagerSteps = "A business admin opens WhatsApp Manager, Phone numbers, th
 	"and either changes the PIN, which you then give to `pinward pin record REF`, or turns it off and confirms by email. " +
 	"Then run `pinward register REF`."
 
+// WayBack is how to register a number whose PIN is in doubt: with a version
+// that is yet untried, and only then through a business admin.
+func WayBack(untried []string) string {
+	if len(untried) == 0 {
+		return "Pinward holds no PIN left to try, so no API can rescue the number. " + ManagerSteps
+	}
+	commands := make([]string, len(untried))
+	for i, version := range untried {
+		commands[i] = "`pinward register REF --version " + version + "`"
+	}
+	return "Pinward holds a PIN that Meta has not refused: run " + strings.Join(commands, " or ") +
+		". Two wrong ones stop further tries. If none can be right: " + ManagerSteps
+}
+
 const appeal = "A business admin appeals in Meta's Business Support Home."
 
 // Stage is a step on a number's way to sending messages.
@@ -88,6 +102,10 @@ type Facts struct {
 	Standing *Standing
 	Budget   *Budget
 	Board    Board
+	// Untried is the result of [Standing.Untried].
+	Untried []string
+	// NoWABA says that the number is in custody, and its account is not known.
+	NoWABA bool
 	// Seen is nil when the number was not read: it has no connection, or else
 	// Unread says why.
 	Seen   *graph.Number
@@ -118,6 +136,10 @@ func Diagnose(f Facts) Diagnosis {
 		if notice.Kind == ResetRequested || notice.Kind == PartnerRemoved || notice.Kind == Violation {
 			d.add(StageAccount, Warns, string(notice.Kind), notice.Detail, "Ask the business's admins whether they know of it.")
 		}
+	}
+	if f.NoWABA {
+		d.add(StageAdd, Warns, "no_waba_id", "Pinward does not know the number's account, so Meta's webhooks about that account cannot be matched to it.",
+			"Have an admin run `pinward number edit REF --waba-id ID`.")
 	}
 	if f.Move != nil {
 		d.migration(f)
@@ -167,7 +189,7 @@ func (d *Diagnosis) displayName(seen graph.Number) {
 }
 
 func (d *Diagnosis) registration(f Facts, seen graph.Number) {
-	state := f.Standing.State
+	state, lapse := f.Standing.State, f.Standing.Lapse
 	switch {
 	case seen.OnBusinessApp:
 		d.add(StageRegistration, Warns, "business_app", "The number is in use in the WhatsApp Business app, and cannot be registered by API.",
@@ -177,12 +199,18 @@ func (d *Diagnosis) registration(f Facts, seen graph.Number) {
 		}
 		return
 	case seen.Unregistered():
-		d.Gates.Registration = fail
-		d.unregistered(state)
+		d.unregistered(f, "The number is unregistered.", "")
+	case lapse.Stands() && !lapse.Unsure:
+		d.unregistered(f, "The number was unregistered, and Meta's reads can outlast that.",
+			" If it has been registered elsewhere since, `pinward rotate REF` succeeds and so proves it.")
 	default:
-		if seen.Registered() {
+		switch {
+		case lapse.Stands():
+			d.add(StageRegistration, Warns, "status_unclear", "A deregister had no known outcome, and Meta's reads can outlast one.",
+				"To be sure that it is registered, run `pinward register REF`; that it is not, `pinward deregister REF`.")
+		case seen.Registered():
 			d.Gates.Registration = pass
-		} else {
+		default:
 			d.add(StageRegistration, Warns, "status_unclear", fmt.Sprintf("The number reads %s on %s.", cmp.Or(seen.Status, "no status"), cmp.Or(seen.PlatformType, "no platform")),
 				"If sends fail, give their error to `pinward explain CODE REF`.")
 		}
@@ -193,23 +221,23 @@ func (d *Diagnosis) registration(f Facts, seen graph.Number) {
 	}
 	if f.Budget.OnHold(f.Now) {
 		severity := Warns
-		if seen.Unregistered() {
+		if d.Gates.Registration == fail {
 			severity = Blocks
 		}
 		d.add(StageRegistration, severity, "on_hold", "Registering is on hold: "+f.Budget.HoldCause+".", "Wait until "+Clock(f.Budget.HoldUntil)+".")
 	}
 }
 
-func (d *Diagnosis) unregistered(state State) {
-	switch state {
-	case Missing, Mismatch:
-		d.add(StageRegistration, Blocks, "pin_lost", "The number is unregistered and its PIN is "+string(state)+". No API can rescue it.", ManagerSteps)
-	case Uncertain:
-		d.add(StageRegistration, Blocks, "unregistered", "The number is unregistered, and Meta may hold any of several PINs.",
-			"Pick the likeliest in `pinward pin versions REF`, and run `pinward register REF --version VERSION`.")
-	default:
-		d.add(StageRegistration, Blocks, "unregistered", "The number is unregistered.", "Run `pinward register REF`.")
+func (d *Diagnosis) unregistered(f Facts, detail, otherwise string) {
+	code, remedy := "unregistered", "Run `pinward register REF`."
+	if state := f.Standing.State; state == Missing || state.Doubted() {
+		detail, remedy = detail+" Its PIN is "+string(state)+".", WayBack(f.Untried)
+		if len(f.Untried) == 0 {
+			code = "pin_lost"
+		}
 	}
+	d.Gates.Registration = fail
+	d.add(StageRegistration, Blocks, code, detail, remedy+otherwise)
 }
 
 func (d *Diagnosis) account(seen graph.Number) {

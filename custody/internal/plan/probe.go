@@ -21,6 +21,8 @@ func WhyNoProbe(s *Standing, b *Budget, seen graph.Number, now time.Time) string
 		return "the number is on the WhatsApp Business app, where Meta refuses /register"
 	case !seen.Registered():
 		return "the number is not plainly registered, and a probe would register it"
+	case s.Lapse.Stands():
+		return "the number was last known to be unregistered, or may be, whatever it reads, and a probe would register it"
 	case seen.PINEnabled == nil:
 		return "Meta does not say whether the number has a PIN, and without one a probe would set it"
 	case !*seen.PINEnabled:

@@ -58,6 +58,11 @@ type Standing struct {
 	SetUntil time.Time `json:"set_until,omitzero"`
 	// AnnouncedAt is the time of the latest change that Meta has announced.
 	AnnouncedAt time.Time `json:"announced_at,omitzero"`
+
+	// Spurned is a version that Meta called wrong while it reported no PIN.
+	// While it is set, that report is no ground for drawing another.
+	Spurned string `json:"spurned,omitempty"`
+	Lapse   Lapse  `json:"lapse,omitzero"`
 }
 
 // Write remembers how to take an attempt back, should Meta refuse it.
@@ -80,6 +85,14 @@ func (s *Standing) Held() []string {
 		return slices.Clone(s.Candidates)
 	}
 	return append([]string{s.Current}, s.Candidates...)
+}
+
+// Untried lists the held versions that nothing speaks against, given those
+// that Meta has refused.
+func (s *Standing) Untried(refused []string) []string {
+	return slices.DeleteFunc(s.Held(), func(v string) bool {
+		return slices.Contains(refused, v) || v == s.Current && s.State == Mismatch
+	})
 }
 
 // Bars reports whether a call that carries version must wait, because a
@@ -182,7 +195,8 @@ func (s *Standing) Acknowledge(version string, now time.Time) {
 	if version != s.Current {
 		s.Current, s.CurrentSince = version, now
 	}
-	s.Candidates, s.Write = nil, nil
+	s.Candidates, s.Write, s.Spurned = nil, nil, ""
+	s.Lapse.End()
 	s.Evidence = Evidence{Unverified, now, howAcknowledged}
 	if disturbed {
 		s.How = howEcho
@@ -209,6 +223,9 @@ func (s *Standing) Label(pinEnabled *bool, now time.Time) {
 
 // Observe takes in whether Meta reports a PIN, nil being unknown.
 func (s *Standing) Observe(pinEnabled *bool, now time.Time) {
+	if pinEnabled != nil && *pinEnabled {
+		s.Spurned = ""
+	}
 	switch {
 	case pinEnabled == nil || *pinEnabled == (s.State != NoPIN):
 	case !*pinEnabled:
@@ -251,6 +268,7 @@ func (s *Standing) Announced(off bool, at, now time.Time) bool {
 	echo := inFlight || !at.After(s.SetUntil) || s.Settling == s.Current && !at.After(s.SettleUntil)
 	switch {
 	case off && !echo:
+		s.Spurned = ""
 		s.claim(NoPIN, now, "Meta announced that two-step verification was turned off")
 	case s.Current == "":
 		s.claim(Missing, now, "Meta announced a PIN change, and none has been recorded")

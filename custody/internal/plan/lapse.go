@@ -1,0 +1,56 @@
+package plan
+
+import "github.com/pinward/pinward/custody/internal/graph"
+
+// Lapse remembers that a number has lost its registration. Status and health
+// can both go on reading as before, so a healthy read alone does not end it.
+// The zero Lapse is none.
+type Lapse struct {
+	// MetaID is the id under which it happened. It does not bind another.
+	MetaID string `json:"meta_id"`
+	// Unsure says that a deregister had no known outcome.
+	Unsure bool `json:"unsure,omitempty"`
+	// InStatus and InHealth say which fields have shown it. Those are not
+	// stale, so they can also show that it has ended.
+	InStatus bool `json:"in_status,omitempty"`
+	InHealth bool `json:"in_health,omitempty"`
+}
+
+// Stands reports whether the number is, or may be, unregistered.
+func (l Lapse) Stands() bool { return l.MetaID != "" }
+
+// Begin takes in that Meta has deregistered the number or called it
+// unregistered, or if not sure, that it may have.
+func (l *Lapse) Begin(metaID string, sure bool) {
+	if l.MetaID != metaID {
+		*l = Lapse{MetaID: metaID, Unsure: true}
+	}
+	l.Unsure = l.Unsure && !sure
+}
+
+// End takes in an acknowledged register or set: either shows a registration.
+func (l *Lapse) End() { *l = Lapse{} }
+
+// See takes in a read, and returns whether messages flow in the light of both.
+func (l *Lapse) See(seen graph.Number) Serving {
+	switch {
+	case seen.Unregistered():
+		l.Begin(seen.ID, true)
+		l.InStatus = l.InStatus || graph.Number{Status: seen.Status}.Unregistered()
+		l.InHealth = l.InHealth || seen.HasIssue(healthUnregistered)
+	case seen.ID != l.MetaID, l.InStatus && seen.Status == "CONNECTED", l.InHealth && seen.Health != nil:
+		l.End()
+	}
+	if serving := ServingOf(seen); !l.Stands() || serving == Blocked {
+		return serving
+	}
+	return l.Serving()
+}
+
+// Serving is what a lapse that stands means for the number's messages.
+func (l Lapse) Serving() Serving {
+	if l.Unsure {
+		return ServingUnknown
+	}
+	return Unregistered
+}
