@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/pinward/pinward/audit"
@@ -139,7 +138,7 @@ func (e *errand) commission() error {
 // goWithout passes over a step that Pinward cannot take, where the chore's aim
 // can be met without it.
 func (e *errand) goWithout(step string, obstacle error) error {
-	exposed, err := e.exposed()
+	exposed, err := e.exposed(e.chore, e.n)
 	switch {
 	case err != nil:
 		return err
@@ -148,11 +147,8 @@ func (e *errand) goWithout(step string, obstacle error) error {
 	case step == stepVerify || !exposed:
 		e.Steps, e.Note = e.Steps[1:], problemOf(obstacle).Detail
 		return nil
-	case is(obstacle, codeNoConnection):
-		obstacle = conflict(codeStillKnown, e.Shed+" knows the PIN, and without a connection Pinward cannot change it.",
-			"Have the provider change it, then run `pinward pin record REF --clear-candidates`.")
 	}
-	return e.stop(choreManual, obstacle)
+	return e.stop(choreManual, e.manualWork(obstacle))
 }
 
 // collect takes in the result of the chore's operation.
@@ -181,22 +177,13 @@ func (e *errand) collect() (waiting bool, err error) {
 	return false, nil
 }
 
-// exposed reports whether the person to shed knows a PIN that Meta holds, may
-// hold, or may yet be sent.
-func (e *errand) exposed() (bool, error) {
-	if e.Shed == "" || e.n.released() {
-		return false, nil
-	}
-	return e.knows(e.Shed, e.n)
-}
-
 // finish checks the aim itself rather than the steps towards it: a reveal may
 // have slipped in between them.
 func (e *errand) finish() (waiting bool, err error) {
 	if e.To != "" && !e.n.Mirrored || e.Shed != "" && e.n.OpenOperation != "" {
 		return true, nil
 	}
-	switch exposed, err := e.exposed(); {
+	switch exposed, err := e.exposed(e.chore, e.n); {
 	case err != nil:
 		return false, err
 	case exposed && e.Rotations < maxRotations:
@@ -206,35 +193,25 @@ func (e *errand) finish() (waiting bool, err error) {
 		return false, e.stop(choreFailed, conflict(codeStillKnown, e.Shed+" has revealed the PIN again after each rotation.", "Take away their right to reveal it, and retry."))
 	}
 	e.State, e.Problem = choreDone, nil
-	if e.r.Terms.NoRotate {
-		return false, e.stateExposure()
+	if err := e.stateAccess(); err != nil || !e.r.Terms.NoRotate {
+		return false, err
 	}
-	return false, nil
-}
-
-// stateExposure says who still knows a PIN that was not rotated.
-func (e *errand) stateExposure() error {
-	known, err := e.knowledgeOf(e.n.ID)
-	who, knownOutside := known.of(e.n.Standing.Held()...)
-	if knownOutside || e.n.Rules.PINSharedWith != "" {
-		who = append(who, cmp.Or(e.n.Rules.PINSharedWith, "whoever has it outside Pinward"))
-	}
-	e.Note = strings.TrimSpace("Not rotated, so it is still known to " + cmp.Or(strings.Join(who, ", "), "nobody") + ". " + e.Note)
-	return err
+	return false, e.stateExposure()
 }
 
 // reconsider completes a stopped chore whose rotation someone has since done
-// by hand. It never begins anything.
+// by hand. A PIN from an imported file is not a new one. It never begins anything.
 func (e *errand) reconsider() error {
+	known, err := e.knowledgeOf(e.n.ID)
 	st := e.n.Standing
-	replaced := st.Current != e.VersionBefore && len(st.Candidates) == 0
+	replaced := st.Current != e.VersionBefore && len(st.Candidates) == 0 && !known.has(outside, st.Current)
 	beyondReach := e.Shed != "" && e.n.released()
-	if slices.ContainsFunc(e.Steps, func(step string) bool { return step != stepRotate }) || e.n.OpenOperation != "" || !replaced && !beyondReach {
-		return nil
+	if err != nil || slices.ContainsFunc(e.Steps, func(step string) bool { return step != stepRotate }) || e.n.OpenOperation != "" || !replaced && !beyondReach {
+		return err
 	}
-	exposed, err := e.exposed()
-	if err == nil && !exposed {
-		e.State, e.Steps, e.Problem, e.Note = choreDone, nil, nil, "Put right by hand."
+	if exposed, err := e.exposed(e.chore, e.n); err != nil || exposed {
+		return err
 	}
-	return err
+	e.State, e.Steps, e.Problem, e.Note = choreDone, nil, nil, "Put right by hand."
+	return e.stateAccess()
 }

@@ -164,6 +164,19 @@ func TestHandoverMovesAndRotates(t *testing.T) {
 			equal(h, "rotations", len(h.sent(sandbox.SetPIN, n)), 2)
 			h.passedToHeir(n)
 		})
+		h.scenario("a former owner whose team still reaches the PIN", func() {
+			theirs, outsiders := h.numberKnownTo(asEngineer), h.numberKnownTo(asOutsider)
+			o := h.acceptOffer(h.offer(asAdmin, toHeir(theirs, outsiders)))
+			equal(h, "shown to them", h.reveal(asEngineer, theirs), []string{h.metaHolds(theirs).PIN})
+			h.says(o.Items[0].Note, asEngineer.Handle+" can still reveal")
+			equal(h, "the note for an engineer of another team", o.Items[1].Note, "")
+		})
+		h.scenario("an incomplete one does not hold its numbers", func() {
+			n := h.unconnectedKnownTo(asOwner)
+			equal(h, "state", h.acceptOffer(h.offer(asOwner, toHeir(n))).State, runIncomplete)
+			h.receipt(h.offer(asAdmin, HandoverRequest{Numbers: []string{n.ID}, To: asStranger.Handle, Assign: true, Reason: "test"}))
+			equal(h, "owner", h.show(n).Owner, asStranger.Handle)
+		})
 		h.scenario("to oneself takes break-glass", func() {
 			n := h.number()
 			r := HandoverRequest{Numbers: []string{n.ID}, To: asAdmin.Handle, Assign: true, Reason: "outage"}

@@ -168,22 +168,23 @@ func (v *view) loose(r *run) (list []*chore, concerned []*number, err error) {
 		return nil, nil, err
 	}
 	for _, n := range candidates {
-		knows, err := v.knows(leaver, n)
-		if err != nil {
-			return nil, nil, err
-		}
 		c := newChore(n)
-		c.Shed, knows = leaver, knows && !n.released()
+		if c.Shed = leaver; n.Owner == leaver {
+			c.From, c.To = leaver, r.Recipient
+		}
+		exposed, err := v.exposed(c, n)
 		switch {
+		case err != nil:
+			return nil, nil, err
 		case n.Owner == leaver:
-			c.From, c.To, c.Steps = leaver, r.Recipient, []string{stepTransfer, stepRotate}
-		case knows:
+			c.Steps = []string{stepTransfer, stepRotate}
+		case exposed:
 			c.Steps = []string{stepRotate}
 		case n.OpenOperation == "": // an open one may yet send a PIN that they know
 			continue
 		}
-		if obstacle := n.obstacle(stepRotate); obstacle != nil && knows {
-			c.Problem = problemOf(obstacle).about(n)
+		if obstacle := n.obstacle(stepRotate); obstacle != nil && exposed {
+			c.Problem = problemOf(c.manualWork(obstacle)).about(n)
 		}
 		list, concerned = append(list, c), append(concerned, n)
 	}

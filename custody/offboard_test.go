@@ -253,3 +253,86 @@ func TestOffboardingReportsAndRetriesFailures(t *testing.T) {
 		}
 	})
 }
+
+func TestAnOwnerIsTakenToKnowAPINThatPinwardCannotAccountFor(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		imported := func(owner Caller, connection, pin string) Number {
+			row := ImportRow{PhoneNumberID: h.atMeta(), PIN: pinOf(pin).Text, Owner: owner.Handle, Connection: connection}
+			h.excuseAllAtMeta()
+			return h.show(Number{ID: h.importsOne(row, rowEnrolled).Number})
+		}
+		shared := func(n Number) Number {
+			return must(h.s.Edit(h.ctx, asAdmin, n.ID, EditRequest{PINSharedWith: new("the help desk")}))(h)
+		}
+		recordNew := func(n Number) {
+			h.changeElsewhere(n, otherPIN)
+			must(h.s.Record(h.ctx, asHeir, n.ID, RecordRequest{PIN: pinOf(otherPIN), Reason: "changed", ClearCandidates: true}))(h)
+		}
+		rotate := func(n Number) { h.rotate(n) }
+		for name, c := range map[string]struct {
+			number func(owner Caller) Number
+			code   Code
+			mend   func(Number)
+		}{
+			"imported, without a connection": {func(o Caller) Number { return imported(o, "", firstPIN) }, codeStillKnown, recordNew},
+			"missing, without a connection":  {func(o Caller) Number { return imported(o, "", "") }, codeStillKnown, recordNew},
+			"imported and shared":            {func(o Caller) Number { return shared(imported(o, "main", firstPIN)) }, codePINShared, rotate},
+			"missing and shared":             {func(o Caller) Number { return shared(imported(o, "main", "")) }, codePINShared, rotate},
+			"recorded and shared":            {func(o Caller) Number { return shared(h.sound(EnrolRequest{Owner: o.Handle})) }, codePINShared, rotate},
+			"refused by Meta, and then disconnected": {func(o Caller) Number {
+				n := h.sound(EnrolRequest{Owner: o.Handle}, holdsAnotherPIN)
+				h.ended(h.verify(n, methodProbe), opSucceeded, "mismatch")
+				return must(h.s.Edit(h.ctx, asAdmin, n.ID, EditRequest{Connection: new("")}))(h)
+			}, codeStillKnown, func(n Number) {
+				must(h.s.Edit(h.ctx, asAdmin, n.ID, EditRequest{Connection: new("main")}))(h)
+				h.rotate(n)
+			}},
+		} {
+			h.scenario("offboarding: "+name, func() {
+				leaver := h.newLeaver()
+				n := c.number(leaver)
+				dry := must(h.s.Offboard(h.ctx, asAdmin, leaver.Handle, OffboardRequest{Successor: asHeir.Handle, DryRun: true}))(h)
+				equal(h, "manual work in the dry run", len(dry.ManualWork), 1)
+				for range 2 {
+					h.offboard(leaver.Handle, asHeir.Handle)
+					o := h.offboardingEnds(leaver, runIncomplete)
+					equal(h, "problem", o.Items[0].Problem.Code, c.code)
+					equal(h, "manual work", o.ManualWork, dry.ManualWork)
+				}
+				c.mend(n)
+				h.offboardingEnds(leaver, runCompleted)
+			})
+			h.scenario("handover: "+name, func() {
+				n := c.number(asOwner)
+				o := h.acceptOffer(h.offer(asOwner, toHeir(n)))
+				equal(h, "state", o.State, runIncomplete)
+				equal(h, "problem", o.Items[0].Problem.Code, c.code)
+				c.mend(n)
+				equal(h, "state once mended", h.receipt(o).State, runCompleted)
+			})
+		}
+		h.scenario("a PIN that only an admin has seen needs no work", func() {
+			leaver := h.newLeaver()
+			h.enrol(EnrolRequest{DisplayPhoneNumber: "+1 202-555-0142", Owner: leaver.Handle, PIN: pinOf(firstPIN)})
+			h.offboard(leaver.Handle, asHeir.Handle)
+			h.offboardingEnds(leaver, runCompleted)
+		})
+		h.scenario("importing the old PIN is no rotation", func() {
+			leaver := h.newLeaver()
+			owned, reviewed := imported(leaver, "main", ""), imported(asOwner, "main", "")
+			h.inject(sandbox.SetPIN, Number{}, unconnected)
+			r := h.reviewed(inspecting)
+			h.decides(r, choose(chooseRotate, reviewed))
+			h.offboard(leaver.Handle, asHeir.Handle)
+			h.offboardingEnds(leaver, runIncomplete)
+			h.imports(false, []ImportRow{rowFor(owned.PhoneNumberID, firstPIN), rowFor(reviewed.PhoneNumberID, firstPIN)}, rowPINAdded, rowPINAdded)
+			h.offboardingEnds(leaver, runIncomplete)
+			equal(h, "the decision to rotate", h.itemFor(r, reviewed).State, itemStuck)
+		})
+		h.scenario("no-rotate without a PIN", func() {
+			r := toHeir(imported(asOwner, "main", ""))
+			r.NoRotate = true
+			h.says(h.acceptOffer(h.offer(asOwner, r)).Items[0].Note, "cannot tell who knows")
+		})
+	})
+}
