@@ -19,7 +19,8 @@ type DiscoverRequest struct {
 	// With neither, every business that the token can see is walked.
 	BusinessIDs []string `json:"business_ids,omitempty"`
 	WABAIDs     []string `json:"waba_ids,omitempty"`
-	// Owner, if set, gets the numbers that are not in custody.
+	// Owner, if set, gets the numbers that are not in custody. Those that are
+	// get the ids and the connection that they lack.
 	Owner string `json:"owner,omitempty"`
 	Team  string `json:"team,omitempty"`
 }
@@ -34,8 +35,9 @@ type Discovery struct {
 	Problems []*Problem `json:"problems"`
 }
 
-// DiscoveryOutcome is new, enrolled, linked (it was in custody by its phone
-// number alone), in_custody, unlisted (Meta no longer lists it) or refused.
+// DiscoveryOutcome is new, enrolled, linked (it was in custody, and has got the
+// Meta id, connection or account that it lacked), in_custody, unlisted (Meta no
+// longer lists it) or refused.
 type DiscoveryOutcome string
 
 const (
@@ -58,8 +60,10 @@ type Discovered struct {
 	Serving            Serving          `json:"serving"`
 	PINState           PINState         `json:"pin_state,omitempty"`
 	// ManualStep is set when rotating cannot bring the PIN into custody.
-	ManualStep string   `json:"manual_step,omitempty"`
-	Problem    *Problem `json:"problem,omitempty"`
+	ManualStep string `json:"manual_step,omitempty"`
+	// Note is set when Meta lists it under another account than custody names.
+	Note    string   `json:"note,omitempty"`
+	Problem *Problem `json:"problem,omitempty"`
 }
 
 // longestPace bounds the pause between two pages for someone who is waiting.
@@ -114,11 +118,11 @@ func (s *Service) Discover(ctx context.Context, c Caller, name string, r Discove
 			return Discovery{}, err
 		}
 		g.target = meta.via.Name
-		d := &discoverer{gate: g, meta: meta, request: r, seen: map[string]bool{}, result: Discovery{Connection: g.target, Items: []Discovered{}, Problems: []*Problem{}}}
+		d := &discoverer{gate: g, meta: meta, request: r, listedIn: map[string][]string{}, result: Discovery{Connection: g.target, Items: []Discovered{}, Problems: []*Problem{}}}
 		if err := d.walk(); err != nil {
 			return Discovery{}, err
 		}
-		entry := audit.Entry{Detail: fmt.Sprintf("%d numbers in %d accounts; %d lists unread", len(d.seen), d.result.Accounts, len(d.result.Problems))}
+		entry := audit.Entry{Detail: fmt.Sprintf("%d numbers in %d accounts; %d lists unread", len(d.listedIn), d.result.Accounts, len(d.result.Problems))}
 		return d.result, g.commit(func(tx *txn) error { return tx.log(nil, entry) })
 	})
 }
@@ -138,8 +142,9 @@ type discoverer struct {
 	*gate
 	meta    session
 	request DiscoverRequest
-	seen    map[string]bool
-	result  Discovery
+	// listedIn has the accounts that list each Meta id; several can share a number.
+	listedIn map[string][]string
+	result   Discovery
 }
 
 func (d *discoverer) walk() error {
@@ -162,15 +167,22 @@ func (d *discoverer) walk() error {
 	}
 	slices.Sort(wabas)
 	read := map[string]bool{}
+	var all []graph.Number
 	for _, waba := range slices.Compact(wabas) {
 		listed, failure := everyPage(d.ctx, func(after string) (graph.Page[graph.Number], error) { return d.meta.Numbers(d.ctx, waba, after) })
 		if d.unread(failure, "The account "+waba+" could not be read to its end."); failure == nil {
 			read[waba] = true
 		}
 		for _, seen := range listed {
-			if err := d.found(waba, seen); err != nil {
-				return err
+			if d.listedIn[seen.ID] == nil {
+				all = append(all, seen)
 			}
+			d.listedIn[seen.ID] = append(d.listedIn[seen.ID], waba)
+		}
+	}
+	for _, seen := range all {
+		if err := d.found(seen); err != nil {
+			return err
 		}
 	}
 	d.result.Accounts = len(read)
@@ -191,11 +203,8 @@ func (d *discoverer) unread(failure error, what string) {
 	}
 }
 
-func (d *discoverer) found(waba string, seen graph.Number) error {
-	if d.seen[seen.ID] { // several accounts can share a number
-		return nil
-	}
-	d.seen[seen.ID] = true
+func (d *discoverer) found(seen graph.Number) error {
+	waba := d.listedIn[seen.ID][0]
 	item := Discovered{
 		Outcome: foundInCustody, PhoneNumberID: seen.ID, WABAID: waba,
 		DisplayPhoneNumber: seen.DisplayPhoneNumber, VerifiedName: seen.VerifiedName, Serving: plan.ServingOf(seen),
@@ -208,14 +217,43 @@ func (d *discoverer) found(waba string, seen graph.Number) error {
 		item.Outcome = foundNew
 	case n == nil:
 		if n, item.Outcome, err = d.takeOver(waba, seen); err != nil {
-			item.Outcome, item.Problem, n = foundRefused, problemOf(err), nil
+			n = nil
 		}
+	case d.request.Owner != "" && !n.released() && (n.Connection == "" || n.Connection == d.target && n.WABAID == ""):
+		var linked *number
+		linked, err = d.connect(n, seen)
+		n, item.Outcome = cmp.Or(linked, n), foundLinked
+	}
+	if err != nil {
+		item.Outcome, item.Problem = foundRefused, problemOf(err)
 	}
 	if item.ManualStep = plan.ManualStep(plan.Missing, seen); n != nil {
-		item.Number, item.PINState, item.ManualStep = n.ID, n.Standing.State, n.fillIn(plan.ManualStep(n.Standing.State, seen))
+		d.describeKept(&item, n, seen)
 	}
 	d.result.Items = append(d.result.Items, item)
 	return nil
+}
+
+// describeKept adds what custody has of a listed number, and what it lacks.
+func (d *discoverer) describeKept(item *Discovered, n *number, seen graph.Number) {
+	item.Number, item.PINState, item.ManualStep = n.ID, n.Standing.State, n.fillIn(plan.ManualStep(n.Standing.State, seen))
+	switch {
+	case n.released():
+	case n.Connection == "":
+		item.ManualStep = n.fillIn("It has no connection. Discover with --owner, or run `pinward number edit REF --connection " + d.target + "`.")
+	case n.WABAID != "" && !slices.Contains(d.listedIn[seen.ID], n.WABAID):
+		item.Note = n.fillIn("Custody names the account " + n.WABAID + ", and Meta lists it under " + item.WABAID +
+			". Unless both share it, run `pinward number edit REF --waba-id " + item.WABAID + "`.")
+	}
+}
+
+// connect gives a number in custody this connection, and an account that lists it.
+func (d *discoverer) connect(n *number, seen graph.Number) (*number, error) {
+	waba := n.WABAID
+	if !slices.Contains(d.listedIn[seen.ID], waba) {
+		waba = d.listedIn[seen.ID][0]
+	}
+	return d.link(n, linkRequest(seen.ID, waba, d.target))
 }
 
 // takeOver enrols a number, or gives its ids to the one that is in custody by
@@ -223,7 +261,7 @@ func (d *discoverer) found(waba string, seen graph.Number) error {
 func (d *discoverer) takeOver(waba string, seen graph.Number) (*number, DiscoveryOutcome, error) {
 	twin, err := d.unmappedTwin(seen.DisplayPhoneNumber)
 	if twin != nil {
-		twin, err = d.link(twin, seen.ID, waba, d.target)
+		twin, err = d.connect(twin, seen)
 	}
 	if twin != nil || err != nil {
 		return twin, foundLinked, err
@@ -245,7 +283,7 @@ func (d *discoverer) takeOver(waba string, seen graph.Number) (*number, Discover
 func (d *discoverer) addUnlisted(read map[string]bool) error {
 	kept, err := numbers.List(d.db, `WHERE connection = $1 AND released_at = 0 ORDER BY id`, d.target)
 	for _, n := range kept {
-		if read[n.WABAID] && !d.seen[n.PhoneNumberID] {
+		if read[n.WABAID] && d.listedIn[n.PhoneNumberID] == nil {
 			d.result.Items = append(d.result.Items, Discovered{
 				Outcome: foundUnlisted, Number: n.ID, PhoneNumberID: n.PhoneNumberID, WABAID: n.WABAID,
 				DisplayPhoneNumber: n.DisplayPhoneNumber, VerifiedName: n.VerifiedName, Serving: plan.ServingUnknown, PINState: n.Standing.State,

@@ -38,7 +38,7 @@ func TestDiscoverWalksToTheLastPageAndEnrols(t *testing.T) {
 		equal(h, "in custody after looking", len(h.listed(asAdmin, NumberFilter{})), 3)
 
 		reads := len(h.meta.Calls())
-		_, found := h.discovers(DiscoverRequest{Owner: "cy"}, map[DiscoveryOutcome]int{foundEnrolled: 102, foundLinked: 1, foundInCustody: 1, foundUnlisted: 1})
+		_, found := h.discovers(DiscoverRequest{Owner: "cy"}, map[DiscoveryOutcome]int{foundEnrolled: 102, foundLinked: 2, foundUnlisted: 1})
 		equal(h, "reads: businesses, their accounts, three pages and the link", len(h.meta.Calls())-reads, 1+4+3+1)
 		equal(h, "linked", found[late].Number, byPhone.ID)
 		equal(h, "its owner", h.show(byPhone).Owner, "bob")
@@ -57,6 +57,33 @@ func TestDiscoverWalksToTheLastPageAndEnrols(t *testing.T) {
 		h.meta.Inject(sandbox.Fault{Kind: sandbox.ListNumbers, Number: clients, Skip: 1, Code: 80008})
 		d, _ = h.discovers(DiscoverRequest{WABAIDs: []string{clients}}, map[DiscoveryOutcome]int{foundInCustody: 100})
 		equal(h, "problem", d.Problems[0].Code, "meta_rate_limited")
+	})
+}
+
+func TestDiscoverCompletesNumbersInCustody(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		const wrong = "200000000000009"
+		h.meta.PutWABA(sandbox.WABA{ID: otherWABA})
+		unconnected := h.enrol(EnrolRequest{PhoneNumberID: h.atMeta(), WABAID: wrong, PIN: pinOf(firstPIN)})
+		unplaced, released := h.number(), h.enrol(EnrolRequest{PhoneNumberID: h.atMeta(), PIN: pinOf(firstPIN)})
+		h.releaseToAcme(released)
+		misplaced := h.enrol(EnrolRequest{PhoneNumberID: h.atMeta(), WABAID: otherWABA, Connection: "main"})
+		inBoth := h.enrol(EnrolRequest{PhoneNumberID: h.atMeta(func(m *sandbox.Number) { m.SharedWith = []string{otherWABA} }), WABAID: otherWABA, Connection: "main"})
+		place := func(n Number) string { return h.show(n).Connection + "/" + h.show(n).WABAID }
+
+		_, found := h.discovers(DiscoverRequest{}, map[DiscoveryOutcome]int{foundInCustody: 5})
+		h.says(found[unconnected.PhoneNumberID].ManualStep, "--connection main")
+		h.says(found[misplaced.PhoneNumberID].Note, "--waba-id "+sandbox.DefaultWABA)
+		equal(h, "the note on a number that both accounts list", found[inBoth.PhoneNumberID].Note, "")
+		equal(h, "after looking", []string{place(unconnected), place(unplaced)}, []string{"/" + wrong, "main/"})
+
+		_, found = h.discovers(DiscoverRequest{Owner: "cy"}, map[DiscoveryOutcome]int{foundLinked: 2, foundInCustody: 3})
+		equal(h, "step once connected", found[unconnected.PhoneNumberID].ManualStep, "")
+		equal(h, "linked", []string{place(unconnected), place(unplaced)}, []string{"main/" + sandbox.DefaultWABA, "main/" + sandbox.DefaultWABA})
+		equal(h, "left alone", []string{place(misplaced), place(inBoth), place(released)}, []string{"main/" + otherWABA, "main/" + otherWABA, "/"})
+		h.says(h.entries(AuditFilter{Number: unconnected.ID, NewestFirst: true})[0].Detail, `connection "" to "main"`)
+		h.discovers(DiscoverRequest{Owner: "cy"}, map[DiscoveryOutcome]int{foundInCustody: 5})
+		h.ended(h.rotate(unconnected), opSucceeded, "confirmed")
 	})
 }
 

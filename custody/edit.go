@@ -32,7 +32,8 @@ type EditRequest struct {
 	Reason     string `json:"reason,omitempty"`
 	BreakGlass bool   `json:"break_glass,omitempty"`
 
-	// linking refuses the edit if the number has got a Meta id meanwhile.
+	// linking refuses the edit if the number has got another Meta id or
+	// connection meanwhile.
 	linking bool
 }
 
@@ -87,24 +88,29 @@ func set[T comparable](changes *[]string, name string, field, to *T) {
 func (s *Service) Edit(ctx context.Context, c Caller, ref string, r EditRequest) (Number, error) {
 	edit := call{Caller: c, right: policies.EditNumber, about: byRef(ref), reason: r.Reason, breakGlass: r.BreakGlass}
 	return enter(ctx, s, edit, func(g *gate) (Number, error) {
-		checked, _, err := g.edited(r)
+		checked, err := g.checkEdit(&r)
 		if err != nil {
 			return Number{}, err
-		}
-		if repointed(g.number, checked) {
-			if r.DisplayPhoneNumber == nil && checked.Connection != "" {
-				checked.DisplayPhoneNumber = "" // Meta knows best
-			}
-			if err := g.confirmWithMeta(checked); err != nil {
-				return Number{}, err
-			}
-			r.DisplayPhoneNumber = &checked.DisplayPhoneNumber
 		}
 		if err := g.commit(func(tx *txn) error { return tx.edit(r, checked) }); err != nil {
 			return Number{}, err
 		}
 		return g.describeAnew(g.number.ID)
 	})
+}
+
+// checkEdit returns the call's number as r would leave it. If that points
+// elsewhere, Meta is asked, and r takes the phone number that it gives.
+func (g *gate) checkEdit(r *EditRequest) (*number, error) {
+	checked, _, err := g.edited(*r)
+	if err != nil || !repointed(g.number, checked) {
+		return checked, err
+	}
+	if r.DisplayPhoneNumber == nil && checked.Connection != "" {
+		checked.DisplayPhoneNumber = "" // Meta knows best
+	}
+	r.DisplayPhoneNumber = &checked.DisplayPhoneNumber
+	return checked, g.confirmWithMeta(checked)
 }
 
 // repointed reports whether calls to Meta go elsewhere for a than for b.
@@ -116,12 +122,13 @@ func repointed(a, b *number) bool {
 // those changes.
 func (v *view) edited(r EditRequest) (*number, []string, error) {
 	before, after := v.number, new(*v.number)
-	if r.linking && before.PhoneNumberID != "" {
-		return nil, nil, changedMeanwhile()
-	}
 	changes, err := r.apply(after)
 	if err != nil {
 		return nil, nil, err
+	}
+	replaced := func(was, is string) bool { return was != "" && was != is }
+	if r.linking && (replaced(before.PhoneNumberID, after.PhoneNumberID) || replaced(before.Connection, after.Connection)) {
+		return nil, nil, changedMeanwhile()
 	}
 	if repointed(before, after) || before.WABAID != after.WABAID {
 		if err := v.require(policies.RemapNumber, before); err != nil {

@@ -83,23 +83,34 @@ func (g *gate) confirmWithMeta(n *number) error {
 	if n.Connection == "" {
 		return nil
 	}
-	meta, err := g.s.session(g.ctx, n.Connection)
-	if is(err, codeNotFound) {
-		return invalid("connection", "names no connection; see `pinward connection list`")
-	}
+	meta, err := g.sessionNamed(n.Connection)
 	if err != nil {
 		return err
 	}
 	seen, err := meta.Number(g.ctx, n.PhoneNumberID)
 	if err != nil {
-		p := problemOf(err)
-		if kind := kindOf(err); kind == graph.UnknownID || kind == graph.WrongKindOfID {
-			p.Field = "phone_number_id"
-		}
-		p.Remedy = strings.ReplaceAll(p.Remedy, " CONNECTION", " "+n.Connection)
-		return p
+		return unreadID(err, n.Connection, "phone_number_id")
 	}
 	return g.adopt(n, seen)
+}
+
+// sessionNamed opens the connection that a request names.
+func (g *gate) sessionNamed(connection string) (session, error) {
+	meta, err := g.s.session(g.ctx, connection)
+	if is(err, codeNotFound) {
+		err = invalid("connection", "names no connection; see `pinward connection list`")
+	}
+	return meta, err
+}
+
+// unreadID describes a failure to read the id in a request's field.
+func unreadID(err error, connection, field string) *Problem {
+	p := problemOf(err)
+	if kind := kindOf(err); kind == graph.UnknownID || kind == graph.WrongKindOfID {
+		p.Field = field
+	}
+	p.Remedy = strings.ReplaceAll(p.Remedy, " CONNECTION", " "+connection)
+	return p
 }
 
 // adopt takes in what Meta says of a number that is not stored yet.

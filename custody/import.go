@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pinward/pinward/audit"
-	"github.com/pinward/pinward/custody/internal/graph"
 	"github.com/pinward/pinward/custody/internal/phone"
 	"github.com/pinward/pinward/custody/internal/redacted"
 	"github.com/pinward/pinward/policies"
@@ -29,8 +28,8 @@ type ImportRequest struct {
 	DryRun bool        `json:"dry_run,omitempty"`
 }
 
-// ImportRow names a number by Meta's id, its phone number or both. The other
-// fields, apart from the PIN, count only for a number that is new.
+// ImportRow names a number by Meta's id, its phone number or both. A number in
+// custody takes only the PIN, Meta id, connection and account that it lacks.
 type ImportRow struct {
 	// Line is the caller's own, and comes back with the result.
 	Line               int    `json:"line,omitempty"`
@@ -44,12 +43,13 @@ type ImportRow struct {
 	CodeContact        string `json:"code_contact,omitempty"`
 }
 
-// ImportOutcome is enrolled, pin_added, unchanged, conflict or refused.
+// ImportOutcome is enrolled, pin_added, linked, unchanged, conflict or refused.
 type ImportOutcome string
 
 const (
 	rowEnrolled  ImportOutcome = "enrolled"
 	rowPINAdded  ImportOutcome = "pin_added"
+	rowLinked    ImportOutcome = "linked"
 	rowUnchanged ImportOutcome = "unchanged"
 	rowConflict  ImportOutcome = "conflict"
 	rowRefused   ImportOutcome = "refused"
@@ -80,13 +80,14 @@ func (s *Service) Import(ctx context.Context, c Caller, r ImportRequest) ([]Impo
 			return nil, err
 		}
 		results := make([]ImportResult, len(r.Rows))
+		accounts := &accountChecks{answers: map[string]func() error{}}
 		var rows errgroup.Group
 		rows.SetLimit(importWorkers)
 		// Rows with an id come first, so that those without can join them.
 		for _, withID := range []bool{true, false} {
 			for i, row := range r.Rows {
 				if (strings.TrimSpace(row.PhoneNumberID) != "") == withID {
-					rows.Go(func() error { results[i] = s.importRow(ctx, c, row, r.DryRun); return nil })
+					rows.Go(func() error { results[i] = s.importRow(ctx, c, row, r.DryRun, accounts); return nil })
 				}
 			}
 			_ = rows.Wait()
@@ -99,17 +100,19 @@ func (s *Service) Import(ctx context.Context, c Caller, r ImportRequest) ([]Impo
 // importer is one row's call.
 type importer struct {
 	*gate
-	row    ImportRow
-	pin    PIN
-	dryRun bool
-	result *ImportResult
+	row      ImportRow
+	pin      PIN
+	dryRun   bool
+	result   *ImportResult
+	accounts *accountChecks
 }
 
-func (s *Service) importRow(ctx context.Context, c Caller, row ImportRow, dryRun bool) ImportResult {
+func (s *Service) importRow(ctx context.Context, c Caller, row ImportRow, dryRun bool, accounts *accountChecks) ImportResult {
 	result := ImportResult{Line: row.Line}
 	attempt := func() (err error) {
+		result.Note = ""
 		result.Outcome, err = enter(ctx, s, call{Caller: c, right: policies.Import, reason: "import"}, func(g *gate) (ImportOutcome, error) {
-			return (&importer{gate: g, row: row, dryRun: dryRun, result: &result}).run()
+			return (&importer{gate: g, row: row, dryRun: dryRun, result: &result, accounts: accounts}).run()
 		})
 		return err
 	}
@@ -139,25 +142,37 @@ func (im *importer) run() (outcome ImportOutcome, err error) {
 		if n, err = im.admitNew(); n == nil || err != nil {
 			return rowEnrolled, err
 		}
-		im.result.Note = "It was in custody by its phone number, and takes this row's Meta id. "
 	}
 	im.about, im.number = byRef(n.ID), n
 	im.describeAs(n)
+	outcome = rowUnchanged
+	switch linked, err := im.complete(); {
+	case err != nil:
+		return "", err
+	case linked:
+		outcome, n = rowLinked, im.number
+		im.describeAs(n)
+		im.note("It was in custody, and takes the Meta id, connection or account that it lacked.")
+	}
 	if owner := fold(im.row.Owner); owner != "" && owner != n.Owner {
-		im.result.Note += "Its owner stays " + n.Owner + "; only a handover changes that."
+		im.note("Its owner stays " + n.Owner + "; only a handover changes that.")
 	}
 	switch {
 	case im.pin.IsZero():
-		return rowUnchanged, nil
+		return outcome, nil
 	case n.released():
 		return "", n.checkKept()
 	case len(n.Standing.Held()) > 0:
-		return rowUnchanged, im.compare()
+		return outcome, im.compare()
 	case im.dryRun:
 		return rowPINAdded, n.checkIdle()
 	}
 	_, err = im.record(RecordRequest{PIN: im.pin}, sourceImported)
 	return rowPINAdded, err
+}
+
+func (im *importer) note(sentence string) {
+	im.result.Note = strings.TrimSpace(im.result.Note + " " + sentence)
 }
 
 func (im *importer) describeAs(n *number) {
@@ -198,7 +213,7 @@ func (im *importer) match() (*number, error) {
 }
 
 // admitNew enrols the row, unless its phone number is in custody without an id.
-// That number then takes the row's ids, and is returned.
+// That number is returned instead.
 func (im *importer) admitNew() (twin *number, err error) {
 	r := im.row
 	n, err := im.draft(EnrolRequest{
@@ -208,21 +223,17 @@ func (im *importer) admitNew() (twin *number, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// A spreadsheet keeps 15 digits of a number, and turns the rest into zeros.
-	maybeRounded := len(n.PhoneNumberID) > 15 && strings.Trim(n.PhoneNumberID[15:], "0") == ""
-	switch err := im.confirmWithMeta(n); {
-	case maybeRounded && is(err, Code(graph.UnknownID)):
-		return nil, invalid("phone_number_id", "is unknown to Meta and ends in 0 after 15 digits, so a spreadsheet has probably rounded it; copy it again, into a text column")
-	case err != nil:
-		return nil, err
-	case maybeRounded && n.Connection == "":
-		im.result.Note = "The id ends in 0 after 15 digits. A spreadsheet may have rounded it, and without a connection Meta cannot be asked."
+	if err := im.confirmWithMeta(n); err != nil {
+		return nil, explainRounding("phone_number_id", n.PhoneNumberID, err)
 	}
-	switch twin, err := im.unmappedTwin(n.DisplayPhoneNumber); {
-	case err != nil, twin != nil && im.dryRun:
+	if maybeRounded(n.PhoneNumberID) && n.Connection == "" {
+		im.noteUnasked("phone_number_id")
+	}
+	if twin, err := im.unmappedTwin(n.DisplayPhoneNumber); twin != nil || err != nil {
 		return twin, err
-	case twin != nil:
-		return im.link(twin, n.PhoneNumberID, n.WABAID, n.Connection)
+	}
+	if err := im.checkAccount(n.Connection, n.WABAID); err != nil {
+		return nil, err
 	}
 	if im.dryRun {
 		im.describeAs(n)

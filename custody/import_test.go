@@ -62,7 +62,7 @@ func TestImportAddsAndNeverReplaces(t *testing.T) {
 		h.scenario("by phone number, then by id, then after a rotation", func() {
 			id := h.atMeta()
 			first := h.importsOne(ImportRow{DisplayPhoneNumber: fmt.Sprintf("+1650253%04d", h.lastID), PIN: redacted.New(firstPIN), Owner: "bob"}, rowEnrolled)
-			linked := h.importsOne(rowFor(id, firstPIN), rowUnchanged)
+			linked := h.importsOne(rowFor(id, firstPIN), rowLinked)
 			equal(h, "the number and its id", linked.Number+linked.PhoneNumberID, first.Number+id)
 			h.ended(h.rotate(Number{ID: first.Number}), opSucceeded, "confirmed")
 			h.says(h.importsOne(rowFor(id, firstPIN), rowUnchanged).Note, "replaced since")
@@ -88,6 +88,57 @@ func TestImportAddsAndNeverReplaces(t *testing.T) {
 			const genuine = "2048581234567890"
 			h.atMeta(func(m *sandbox.Number) { m.ID = genuine })
 			h.importsOne(rowFor(genuine, firstPIN), rowEnrolled)
+		})
+	})
+}
+
+func TestImportCompletesNumbersInCustody(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		inAccount := func(row ImportRow, waba string) ImportRow { row.WABAID = waba; return row }
+		offline := func(row ImportRow) ImportRow { row.Connection = ""; return row }
+		h.scenario("a connection, and then an account", func() {
+			row := rowFor(h.atMeta(), firstPIN)
+			n := Number{ID: h.importsOne(offline(row), rowEnrolled).Number}
+			h.imports(true, []ImportRow{row}, rowLinked)
+			equal(h, "connection after a dry run", h.show(n).Connection, "")
+			h.importsOne(row, rowLinked)
+			h.importsOne(row, rowUnchanged)
+			h.importsOne(inAccount(row, sandbox.DefaultWABA), rowLinked)
+			h.says(h.importsOne(inAccount(row, otherWABA), rowUnchanged).Note, "account stays "+sandbox.DefaultWABA)
+			h.ended(h.rotate(n), opSucceeded, "confirmed")
+		})
+		h.scenario("only with the safeguards of an edit", func() {
+			others := h.enrol(EnrolRequest{DisplayPhoneNumber: "+1 202-555-0177", PIN: pinOf(firstPIN)})
+			id := h.atMeta(func(m *sandbox.Number) { m.DisplayPhoneNumber = others.DisplayPhoneNumber })
+			own := h.enrol(EnrolRequest{PhoneNumberID: id, Owner: asAdmin.Handle})
+			unknown := h.enrol(EnrolRequest{PhoneNumberID: "1048581234567890"})
+			for _, dryRun := range []bool{true, false} {
+				results := h.imports(dryRun, []ImportRow{rowFor(id, ""), rowFor(unknown.PhoneNumberID, "")}, rowRefused, rowRefused)
+				equal(h, "problem", results[0].Problem.Code, codeBreakGlassNeeded)
+				h.says(results[1].Problem.Detail, "rounded")
+			}
+			_, found := h.discovers(DiscoverRequest{Owner: "cy"}, map[DiscoveryOutcome]int{foundInCustody: 1, foundRefused: 1})
+			equal(h, "problem of a discovery", found[id].Problem.Code, codeBreakGlassNeeded)
+			equal(h, "connections", h.show(own).Connection+h.show(unknown).Connection, "")
+		})
+		h.scenario("an account's id that may be rounded", func() {
+			const rounded, genuine = "1022901293403980", "2022901293403980"
+			fresh, kept := inAccount(rowFor(h.atMeta(), firstPIN), rounded), inAccount(rowFor(h.number().PhoneNumberID, ""), rounded)
+			for _, dryRun := range []bool{true, false} {
+				for _, r := range h.imports(dryRun, []ImportRow{fresh, kept}, rowRefused, rowRefused) {
+					equal(h, "column", r.Problem.Field, "waba_id")
+					h.says(r.Problem.Detail, "rounded")
+				}
+			}
+			h.says(h.importsOne(offline(fresh), rowEnrolled).Note, "waba_id")
+			h.importsOne(fresh, rowRefused)
+			equal(h, "account once mended", h.show(Number{ID: h.importsOne(inAccount(fresh, sandbox.DefaultWABA), rowLinked).Number}).WABAID, sandbox.DefaultWABA)
+
+			var rows []ImportRow
+			for range 2 {
+				rows = append(rows, inAccount(rowFor(h.atMeta(func(m *sandbox.Number) { m.WABA = genuine }), firstPIN), genuine))
+			}
+			equal(h, "reads of the account", h.callsIn(func() { h.imports(false, rows, rowEnrolled, rowEnrolled) })[sandbox.ListNumbers], 1)
 		})
 	})
 }

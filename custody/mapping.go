@@ -80,10 +80,14 @@ func (v *view) unmappedTwin(displayPhoneNumber string) (*number, error) {
 	return twins[0], nil
 }
 
-// link gives such a number its ids, with all the guards of an edit.
-func (g *gate) link(n *number, metaID, waba, connection string) (*number, error) {
-	waba = cmp.Or(waba, n.WABAID)
-	if _, err := g.s.Edit(g.ctx, g.Caller, n.ID, EditRequest{PhoneNumberID: &metaID, WABAID: &waba, Connection: &connection, Reason: "matched by phone number", linking: true}); err != nil {
+// linkRequest is the edit that gives a number in custody the ids that it lacks.
+func linkRequest(metaID, waba, connection string) EditRequest {
+	return EditRequest{PhoneNumberID: &metaID, WABAID: &waba, Connection: &connection, Reason: "linked by an import or a discovery", linking: true}
+}
+
+// link carries out a linkRequest, with all the rights and guards of an edit.
+func (g *gate) link(n *number, r EditRequest) (*number, error) {
+	if _, err := g.s.Edit(g.ctx, g.Caller, n.ID, r); err != nil {
 		return nil, err
 	}
 	return g.load(n.ID)

@@ -37,7 +37,8 @@ func (a *app) discoverCommand() *cobra.Command {
 	})
 	cmd.Long = cmd.Short + `.
 
-With no CONNECTION it walks every connection. Without --owner it changes nothing.`
+With no CONNECTION it walks every connection. Without --owner it changes nothing.
+With it, a number in custody also gets the connection or account that it lacks.`
 	cmd.Example = `  pinward discover
   pinward discover main --waba-id 102290129340398 --owner ada@example.com --team care`
 	f := cmd.Flags()
@@ -174,11 +175,12 @@ func (s *session) discoveryCard(found discoveries, asked client.DiscoverRequest)
 	var rotatable int64
 	for _, n := range numbers {
 		card.Add("By hand", prefixed(discoveredName(n)+": ", n.ManualStep))
+		card.Add("Account", prefixed(discoveredName(n)+": ", n.Note))
 		if n.PINState == client.PINStateMissing && n.ManualStep == "" && n.Number != "" && n.Outcome != client.DiscoveredOutcomeUnlisted {
 			rotatable++
 		}
 	}
-	if asked.Owner == "" && outcomes[client.DiscoveredOutcomeNew]+outcomes[client.DiscoveredOutcomeLinked] > 0 {
+	if asked.Owner == "" && outcomes[client.DiscoveredOutcomeNew] > 0 {
 		card.Add("Next", s.advise("enrols the new numbers", enrolArguments(s.args, asked)...))
 	}
 	card.Add("Next", when(rotatable > 0, s.advise(

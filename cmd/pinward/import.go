@@ -28,7 +28,8 @@ func (a *app) importCommand() *cobra.Command {
 		report := newImportReport(file, dryRun)
 		stopped := s.importNumbers(file.Rows, report)
 		var next []string
-		if report.Counts[rowOutcome(client.ImportResultOutcomeEnrolled)]+report.Counts[rowOutcome(client.ImportResultOutcomePINAdded)] > 0 {
+		if report.Counts[rowOutcome(client.ImportResultOutcomeEnrolled)]+report.Counts[rowOutcome(client.ImportResultOutcomePINAdded)]+
+			report.Counts[rowOutcome(client.ImportResultOutcomeLinked)] > 0 {
 			if slices.ContainsFunc(file.Rows, func(n intake.Number) bool { return n.PIN != "" }) {
 				next = append(next, s.advise("tests the imported PINs; then delete the file", "verify", "--pin-state", "unverified"))
 			}
@@ -40,7 +41,8 @@ func (a *app) importCommand() *cobra.Command {
 
 FILE is CSV, TSV or xlsx with a header, or the CSV export of 1Password, Bitwarden,
 LastPass or KeePassXC; - is standard input. It is read on this machine, and only
-the rows for WhatsApp numbers are sent. No PIN or owner in custody is replaced.
+the rows for WhatsApp numbers are sent. No PIN or owner in custody is replaced;
+a number in custody takes the Meta id, connection or account that it lacks.
 
 Columns: phone_number_id or phone, and any of pin, owner, team, connection,
 waba_id and code_contact.`
