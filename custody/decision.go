@@ -56,7 +56,8 @@ type DecisionRequest struct {
 }
 
 // Decide records decisions, all or none, and begins to carry them out. An item
-// can be decided anew unless its decision is running.
+// can be decided anew unless its decision is running. Repeating a reassignment
+// that is stuck after its transfer tries the rest again.
 func (s *Service) Decide(ctx context.Context, c Caller, id string, d DecisionRequest) (Review, error) {
 	decide := call{Caller: c, right: policies.RunReview, action: "review.decide", reason: d.Reason, breakGlass: d.BreakGlass}
 	return s.onReview(ctx, decide, id, func(tx *txn, r *review) error {
@@ -180,6 +181,9 @@ func (tx *txn) decide(item *reviewItem, d DecisionRequest, runID string) (list [
 		}
 	}
 	if err = tx.checkDecidable(item, n, d.Choice); err == nil && n != nil {
+		if resumed, err := tx.resumeReassignment(item, n, d); resumed || err != nil {
+			return nil, err
+		}
 		list, err = tx.carryOut(n, d)
 	}
 	if err != nil {
@@ -202,6 +206,26 @@ func (tx *txn) decide(item *reviewItem, d DecisionRequest, runID string) (list [
 		detail = append(detail, item.ID)
 	}
 	return list, tx.log(n, audit.Entry{Detail: strings.Join(strings.Fields(strings.Join(detail, " ")), " ")})
+}
+
+// resumeReassignment retries an item's decision if d repeats it and its transfer
+// is done. Deciding anew would lose who the former owner was.
+func (tx *txn) resumeReassignment(item *reviewItem, n *number, d DecisionRequest) (resumed bool, err error) {
+	if d.Choice != chooseReassign || d.To != n.Owner {
+		return false, nil
+	}
+	c, err := chores.Find(tx.db, `WHERE run_id = $1 AND number_id = $2 AND to_owner = $3 AND state IN ('failed', 'manual')`, item.RunID, n.ID, d.To)
+	if c == nil || slices.Contains(c.Steps, stepTransfer) {
+		return false, err
+	}
+	c.AuditEntries = append(c.AuditEntries, tx.tree.Size()+1)
+	if err := tx.log(n, audit.Entry{Detail: "retry reassign " + d.To}); err != nil {
+		return false, err
+	}
+	if err := tx.db.Exec(`UPDATE runs SET state = 'running', finished_at = 0 WHERE id = $1`, c.RunID); err != nil {
+		return false, err
+	}
+	return true, tx.resumeChore(c)
 }
 
 func (v *view) checkDecidable(item *reviewItem, n *number, choice Choice) error {

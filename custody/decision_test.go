@@ -96,6 +96,29 @@ func TestDecisionsAreCarriedOutBeforeAReviewCloses(t *testing.T) {
 	})
 }
 
+func TestAStuckReassignmentIsRetriedByDecidingItAgain(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		n, other := h.sound(EnrolRequest{}), h.sound(EnrolRequest{})
+		h.reveal(asOwner, n)
+		r := h.reviewed(inspecting)
+		h.inject(sandbox.SetPIN, Number{}, unconnected)
+		h.decides(r, choose(chooseReassign, n, other).to(asHeir.Handle))
+		h.settle()
+		h.reviewHolds(r, ItemFilter{State: itemStuck}, n.ID, other.ID)
+		decided := h.itemFor(r, n).Decision.DecidedAt
+
+		h.meta.ClearFaults()
+		h.advance(aDay)
+		again := choose(chooseReassign, n).to(asHeir.Handle)
+		h.decides(r, again)
+		h.carriedOut(r, n, "number.transfer succeeded", "pin.rotate failed", "review.decide succeeded", "pin.rotate succeeded")
+		equal(h, "decided at", h.itemFor(r, n).Decision.DecidedAt, decided)
+		h.passedToHeir(n)
+		h.reviewHolds(r, ItemFilter{State: itemStuck}, other.ID)
+		h.cannotDecide(r, again, codeAlreadyOwner)
+	})
+}
+
 func TestRevocationHoldsWhateverTheTokenSays(t *testing.T) {
 	onBoth(t, func(h *harness) {
 		known, unknown, offered, other := h.sound(EnrolRequest{}), h.sound(EnrolRequest{}), h.sound(EnrolRequest{}), h.sound(EnrolRequest{})

@@ -11,6 +11,9 @@ import (
 
 func (a *assessor) fill(item *reviewItem, n *number, known knowledge, uses []Use, probe *chore) {
 	st, traits, owner := &n.Standing, a.traits[n.ID], cmp.Or(a.people[n.Owner], &person{})
+	if n.OpenOperation != "" {
+		st = st.AtRest()
+	}
 	shot := Snapshot{
 		PhoneNumberID: n.PhoneNumberID, WABAID: n.WABAID, Connection: n.Connection, DisplayPhoneNumber: n.DisplayPhoneNumber,
 		VerifiedName: n.VerifiedName, Owner: n.Owner, Team: n.Team, Serving: n.Serving,

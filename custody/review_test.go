@@ -272,6 +272,40 @@ func TestInspectingReviewReadsByThePage(t *testing.T) {
 	})
 }
 
+func TestReviewPacesNumbersThatItReadsOneByOne(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		for range 3 {
+			h.sound(EnrolRequest{WABAID: otherWABA})
+		}
+		h.meta.Inject(sandbox.Fault{Kind: sandbox.ListNumbers, Number: otherWABA, Code: 200})
+		h.meta.SetUsage(sandbox.Usage{CallCount: 96})
+		r := h.beginReview(inspecting)
+		for range 3 {
+			equal(h, "reads in a minute", h.callsIn(h.settle)[sandbox.GetNumber], 1)
+			h.advance(time.Minute)
+		}
+		equal(h, "clean", h.reviewIs(r, reviewOpen).Tally.Clean, 3)
+	})
+}
+
+func TestReviewLooksPastAPINInFlight(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		healthy, wrong := h.sound(EnrolRequest{}), h.sound(EnrolRequest{}, holdsAnotherPIN)
+		h.verify(wrong, methodProbe)
+		for _, c := range []struct {
+			n       Number
+			verdict Verdict
+			found   []string
+		}{{healthy, "unverified", nil}, {wrong, "mismatch", []string{"pin_mismatch"}}} {
+			var r Review
+			h.during(sandbox.SetPIN, c.n, func() { r = h.reviewed(inspecting) })
+			h.ended(h.step(h.beginRotate(c.n)), opSucceeded, "confirmed")
+			equal(h, "findings", codesOf(h.itemFor(r, c.n)), c.found)
+			equal(h, "verdict", h.itemFor(r, c.n).Verdict, c.verdict)
+		}
+	})
+}
+
 func TestReviewSaysWhatItCouldNotRead(t *testing.T) {
 	onBoth(t, func(h *harness) {
 		const business = "300000000000002"

@@ -151,13 +151,17 @@ func (tx *txn) saveRun(r *run, e audit.Entry) error {
 func (tx *txn) resumeChores(r *run, this, that ItemState) (resumed int, err error) {
 	list, err := chores.List(tx.db, `WHERE run_id = $1 AND state IN ($2, $3)`, r.ID, string(this), string(that))
 	for _, c := range list {
-		c.Problem, c.Rotations = nil, 0
-		tx.schedule(c)
-		if err := chores.Update(tx.db, c); err != nil {
+		if err := tx.resumeChore(c); err != nil {
 			return 0, err
 		}
 	}
 	return len(list), err
+}
+
+func (tx *txn) resumeChore(c *chore) error {
+	c.Problem, c.Rotations = nil, 0
+	tx.schedule(c)
+	return chores.Update(tx.db, c)
 }
 
 // retry gives every item that has stopped short another go.

@@ -148,14 +148,15 @@ func (s *Service) surveyStraggler(ctx context.Context, meta session, sv *survey)
 		sv.over = true
 		return s.advanceSurvey(ctx, session{}, sv, nil, func(*txn) (time.Duration, error) { return 0, nil })
 	}
-	seen := s.sight(ctx, meta, next)
+	var usage graph.Usage
+	seen := s.sight(ctx, session{meta.Metered(&usage), meta.via}, next)
 	return s.advanceSurvey(ctx, meta, sv, seen.err, func(tx *txn) (time.Duration, error) {
 		n, err := tx.load(next.ID)
 		if err != nil {
 			return 0, err
 		}
 		sv.Position = n.ID
-		return 0, sv.sighted(tx, n, seen)
+		return plan.Pace(usage), sv.sighted(tx, n, seen)
 	})
 }
 

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +20,7 @@ const (
 	fleetSize = 300
 	inSheet   = 200 // nobody knows the PINs of the rest
 	keeper    = "owner@example.com"
+	departed  = "departed@example.com"
 )
 
 // The numbers of the fleet that are not ordinary, by their place in it.
@@ -40,6 +44,8 @@ const (
 	gone
 	tokenExpiring
 	tokenRevoked
+	aged
+	orphaned
 	unregistered  = fleetSize - 2
 	onBusinessApp = fleetSize - 1
 	stray         = fleetSize
@@ -133,6 +139,8 @@ func messySheet() string {
 			owner = "newcomer@example.com"
 		case leaversOwn:
 			owner = leaver
+		case orphaned:
+			owner = departed
 		case alone:
 			team = ""
 		}
@@ -176,8 +184,7 @@ func (f *fleet) requireConfirmedOrExplained() {
 	}
 }
 
-// plantFaults returns the findings that each number now deserves. It cannot age
-// a PIN, or leave a number with a leaver: offboarding insists on a successor.
+// plantFaults returns the findings that each number now deserves.
 func (f *fleet) plantFaults() map[int][]string {
 	for i, pin := range map[int]string{changedAtMeta: "730164", switchedOff: "", trivial: "123456", twin: "863052", otherTwin: "863052"} {
 		f.meta.Update(fleetID(i), func(n *sandbox.Number) { n.PIN = pin })
@@ -202,6 +209,7 @@ func (f *fleet) plantFaults() map[int][]string {
 	revoked := tenantToken(tokenRevoked)
 	revoked.Revoked = true
 	f.meta.PutToken(revoked)
+	f.plantInDatabase()
 
 	return map[int][]string{
 		unregistered: {"pin_missing"}, onBusinessApp: {"pin_missing"}, changedAtMeta: {"pin_mismatch"}, replyLost: {"pin_uncertain"},
@@ -209,7 +217,22 @@ func (f *fleet) plantFaults() map[int][]string {
 		seenByLeaver: {"known_to_leaver"}, sharedOutside: {"known_outside"},
 		newcomers: {"owner_never_signed_in"}, alone: {"single_access"}, glassBroken: {"break_glass_used"},
 		tokenExpiring: {"token_expiring"}, tokenRevoked: {"token_invalid"}, restricted: {"account_restricted"},
-		gone: {"not_at_meta"}, stray: {"not_in_custody"},
+		gone: {"not_at_meta"}, stray: {"not_in_custody"}, aged: {"pin_old"}, orphaned: {"owner_left", "single_access"},
+	}
+}
+
+// plantInDatabase does what no command can: it ages a PIN, and leaves a number
+// with a leaver, as a crash in the middle of an offboarding would.
+func (f *fleet) plantInDatabase() {
+	db, err := sql.Open("sqlite", filepath.Join(f.dataDir, "pinward.db")+"?_pragma=busy_timeout(10000)")
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	_, ageing := db.ExecContext(f.t.Context(), `UPDATE numbers SET standing = json_set(standing, '$.current_since', $2) WHERE phone_number_id = $1`,
+		fleetID(aged), time.Now().Add(-400*day).Format(time.RFC3339))
+	_, leaving := db.ExecContext(f.t.Context(), `UPDATE people SET offboarded_at = $2 WHERE handle = $1`, departed, time.Now().UnixMicro())
+	if err := errors.Join(ageing, leaving, db.Close()); err != nil {
+		f.t.Fatal(err)
 	}
 }
 
@@ -260,15 +283,15 @@ func (f *fleet) settle(review string, planted map[int][]string) {
 		f.run(append([]string{"review", "decide", review}, args...)...).exits(exitDone)
 	}
 	decide("--clean", "--choice", "keep")
-	decide("--only", "pin_mismatch,no_pin,pin_trivial,pin_reused,known_to_leaver", "--choice", "rotate")
-	decide(fleetID(newcomers), "--choice", "reassign", "--to", keeper)
+	decide("--only", "pin_mismatch,no_pin,pin_trivial,pin_reused,known_to_leaver,pin_old", "--choice", "rotate")
+	decide(fleetID(newcomers), fleetID(orphaned), "--choice", "reassign", "--to", keeper)
 	decide(fleetID(glassBroken), "--choice", "revoke", "--person", "outsider@example.com")
 	f.run("review", "close", review).exits(exitConflict)
 	decide("--only", strings.Join(findingCodes, ","), "--choice", "accept", "--reason", "known, and in hand")
 	if closed := ask[client.Review](f.site, "review", "close", review); closed.Tally.Done != fleetSize+1 || closed.Tally.Clean != fleetSize+1-len(planted) {
 		f.t.Errorf("the review closed with %+v", closed.Tally)
 	}
-	for _, i := range []int{staleInSheet, zeroDropped, inSheet, changedAtMeta, switchedOff, trivial, twin, seenByLeaver, leaversOwn, newcomers, glassBroken} {
+	for _, i := range []int{staleInSheet, zeroDropped, inSheet, changedAtMeta, switchedOff, trivial, twin, seenByLeaver, leaversOwn, newcomers, glassBroken, aged, orphaned} {
 		atMeta, _ := f.meta.Number(fleetID(i))
 		if shown := ask[client.Revealed](f.as("owner"), "reveal", fleetID(i), "--reason", "spot check"); shown.PIN != atMeta.PIN || shown.PIN == fleetPIN(i) {
 			f.t.Errorf("number %d: Meta holds %q, and its owner is shown %q", i, atMeta.PIN, shown.PIN)

@@ -68,6 +68,14 @@ func (s *Standing) AgeDays(now time.Time) int {
 	return int(now.Sub(s.CurrentSince) / (24 * time.Hour))
 }
 
+// AtRest returns s with the evidence from before a set that is on its way. Every
+// rotation is uncertain for that moment, which is no fault of the number's.
+func (s *Standing) AtRest() *Standing {
+	rest := *s
+	rest.Evidence = s.settled()
+	return &rest
+}
+
 // Risks returns a number's findings, the worst first.
 func Risks(e Exposure) []Risk {
 	risks := []Risk{}
