@@ -91,14 +91,6 @@ func parsePhone(field, s string) (string, error) {
 	return s, nil
 }
 
-// mask keeps a PIN that was also typed into free text out of the audit log.
-func mask(text string, pin PIN) string {
-	if pin.IsZero() {
-		return text
-	}
-	return strings.ReplaceAll(text, pin.Expose(), redacted.Mask)
-}
-
 // orEmpty keeps a list from being null in JSON.
 func orEmpty[T any](list []T) []T {
 	if list == nil {

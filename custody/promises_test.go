@@ -5,12 +5,10 @@ import (
 	"database/sql"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pinward/pinward/audit"
 	"github.com/pinward/pinward/custody/internal/database"
-	"github.com/pinward/pinward/custody/internal/graph"
 )
 
 // checkPromises is what must hold after any test, whatever went wrong in it.
@@ -34,6 +32,7 @@ func (h *harness) checkPromises() {
 		h.Errorf("the exported log does not verify: %+v", report.Faults)
 	}
 	for place, text := range map[string]string{"audit log": export, "server's log": h.serverLog.String(), "database": h.dump()} {
+		// Once in many thousand draws a PIN has the digits of an error code.
 		leaked := slices.ContainsFunc(sixDigits.FindAllString(text, -1), func(s string) bool { return everyPIN[s] && !isMetaCode(s) })
 		if leaked || strings.Contains(text, metaToken) {
 			h.Errorf("the %s holds a PIN or a token", place)
@@ -42,14 +41,6 @@ func (h *harness) checkPromises() {
 }
 
 var sixDigits = regexp.MustCompile(`\b[0-9]{6}\b`)
-
-// isMetaCode tells an error code, which belongs in a log, from a leak: once in
-// many thousand draws a PIN has the same digits.
-func isMetaCode(digits string) bool {
-	code, _ := strconv.Atoi(digits)
-	_, known := graph.Explain(code, 0)
-	return known
-}
 
 // checkNoPINIsLost finds every version of n in the store, and every PIN that
 // was sent for it among them. It returns them.

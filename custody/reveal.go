@@ -3,13 +3,10 @@ package custody
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/pinward/pinward/audit"
-	"github.com/pinward/pinward/custody/internal/redacted"
 	"github.com/pinward/pinward/policies"
 )
 
@@ -60,20 +57,8 @@ func (s *Service) Reveal(ctx context.Context, c Caller, ref string, r RevealRequ
 	})
 }
 
-var digitRun = regexp.MustCompile(`[0-9]{6,}`)
-
-// maskDigits keeps whatever could be a PIN out of a reason. Masking only true
-// PINs would tell a reader of the log which of their guesses was right.
-func maskDigits(reason string) string {
-	masked := digitRun.ReplaceAllLiteralString(reason, redacted.Mask)
-	if utf8.RuneCountInString(reason) <= maxReason && utf8.RuneCountInString(masked) > maxReason {
-		return string([]rune(masked)[:maxReason])
-	}
-	return masked
-}
-
-// reveal logs reason with only the PINs that it shows masked, which keeps an
-// error code or a ticket readable.
+// reveal logs reason with only the PINs that it shows masked, which keeps a
+// six-digit ticket readable.
 func (g *gate) reveal(reason string) (Revealed, error) {
 	held := g.number.Standing.Held()
 	if len(held) == 0 {

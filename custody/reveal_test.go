@@ -180,7 +180,7 @@ func TestUnwritableLogRevealsNothing(t *testing.T) {
 
 func TestTheLogDoesNotTellARightGuessFromAWrongOne(t *testing.T) {
 	onBoth(t, func(h *harness) {
-		const guesses, masked = firstPIN + " 592817 1234567 12345", "[redacted] [redacted] [redacted] 12345"
+		const guesses, masked = firstPIN + ",592817 000100 for 131045, ticket 1234567", "[redacted],[redacted] [redacted] for 131045, ticket 1234567"
 		n := h.number()
 		must(h.s.Edit(h.ctx, asOwner, n.ID, EditRequest{RequireApproval: new(true)}))(h)
 		for _, c := range []Caller{asOwner, asStranger} {
@@ -191,7 +191,7 @@ func TestTheLogDoesNotTellARightGuessFromAWrongOne(t *testing.T) {
 		equal(h, "the record's reason", h.lastEntry().Reason, masked)
 		must(h.s.Edit(h.ctx, asAdmin, n.ID, EditRequest{RequireApproval: new(false)}))(h) // checkPromises reveals
 
-		for _, reason := range []string{"131045 in production", strings.Repeat("131045 ", maxReason/7)} {
+		for _, reason := range []string{"ticket 592817", strings.Repeat("592817 ", maxReason/7)} {
 			must(h.s.Reveal(h.ctx, asOwner, h.number().ID, RevealRequest{Reason: reason}))(h)
 			equal(h, "a reveal's reason", h.lastEntry().Reason, reason)
 		}
