@@ -167,7 +167,11 @@ func (e *errand) collect() (waiting bool, err error) {
 	case op.State == opCancelled:
 		return false, e.stop(choreFailed, conflict(codeCancelled, "Its operation was "+op.Detail+".", "Retry it."))
 	case op.Problem != nil && op.Problem.Code == Code(graph.NotRegistered) && lost:
-		return false, e.stop(choreManual, conflict(op.Problem.Code, "The number is unregistered and its PIN is not known, so no API can rescue it.", plan.ManagerSteps))
+		untried, err := e.untried(e.n)
+		if err != nil {
+			return false, err
+		}
+		return false, e.stop(choreManual, conflict(op.Problem.Code, "The number is unregistered and its PIN is not known.", plan.WayBack(untried)))
 	case op.Problem != nil:
 		return false, e.stop(choreFailed, op.Problem)
 	}

@@ -63,6 +63,7 @@ func TestALeaverIsRefusedUnderEitherOfTheirNames(t *testing.T) {
 				h.isAdmittedAs(c, "bo.old")
 			}
 			h.says(h.refused(codeDuplicate, offboard("bo.new")).Remedy, "bo.old")
+			h.refused(codeDuplicate, errOf(h.s.Offboard(h.ctx, asAutomation, "bo.new", OffboardRequest{DryRun: true})))
 			h.says(h.refused(codeDuplicate, errOf(h.s.Enrol(h.ctx, asAdmin, EnrolRequest{Owner: "bo.new"}))).Remedy, "bo.old")
 			h.refused(codeNotFound, errOf(h.s.Person(h.ctx, asAdmin, "bo.new")))
 			h.ok(offboard("bo.old"))

@@ -80,6 +80,9 @@ func (g *gate) draftOffboarding(handle, successor string) (r *run, err error) {
 	if g.target == g.Handle {
 		return nil, invalid("handle", "is your own; someone who stays has to see it through")
 	}
+	if err := g.checkLeaver(g.target); err != nil {
+		return nil, err
+	}
 	r = g.newRun(kindOffboarding)
 	r.Reason, r.Terms.Leaver = cmp.Or(r.Reason, g.target+" is leaving"), g.target
 	if fold(successor) != "" {
