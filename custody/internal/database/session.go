@@ -44,8 +44,7 @@ type savepoint struct {
 // Exec runs a statement that returns no rows.
 func (s Session) Exec(query string, args ...any) error {
 	s.noteEdit()
-	_, err := s.exec(query, args)
-	return err
+	return s.exec(query, args...)
 }
 
 func (s Session) noteInsert() {
@@ -73,17 +72,17 @@ func (s Session) brief() Session {
 	return s
 }
 
-func (s Session) exec(query string, args []any) (result sql.Result, err error) {
+func (s Session) exec(query string, args ...any) (err error) {
 	args = encode(args)
 	switch stmt := s.statement(query); { //nolint:sqlclosecheck // The pool or the transaction owns it.
 	case stmt != nil:
-		result, err = stmt.ExecContext(s.ctx, args...)
+		_, err = stmt.ExecContext(s.ctx, args...)
 	case s.tx != nil:
-		result, err = s.tx.ExecContext(s.ctx, query, args...)
+		_, err = s.tx.ExecContext(s.ctx, query, args...)
 	default:
-		result, err = s.pool.ExecContext(s.ctx, query, args...)
+		_, err = s.pool.ExecContext(s.ctx, query, args...)
 	}
-	return result, failed(err)
+	return failed(err)
 }
 
 // Each calls fn for every row of a query.
@@ -130,27 +129,22 @@ func (s Session) Try(fn func() error) (failure, err error) {
 	}
 	switch s = s.brief(); {
 	case !s.mark.set:
-		err = s.control(`SAVEPOINT try`)
+		err = s.exec(`SAVEPOINT try`)
 	case s.mark.stale && s.pool.caching: // it prepares one statement at a time
-		err = cmp.Or(s.control(`RELEASE try`), s.control(`SAVEPOINT try`))
+		err = cmp.Or(s.exec(`RELEASE try`), s.exec(`SAVEPOINT try`))
 	case s.mark.stale:
-		err = s.control(`RELEASE try; SAVEPOINT try`)
+		err = s.exec(`RELEASE try; SAVEPOINT try`)
 	}
 	if err != nil {
 		return nil, err
 	}
 	s.mark.set, s.mark.stale = true, false
 	if failure = fn(); failure != nil {
-		if err := s.control(`ROLLBACK TO try`); err != nil {
+		if err := s.exec(`ROLLBACK TO try`); err != nil {
 			return failure, errors.Join(failure, err)
 		}
 	}
 	return failure, nil
-}
-
-func (s Session) control(statement string) error {
-	_, err := s.exec(statement, nil)
-	return err
 }
 
 // Column returns the only column of every row.

@@ -124,7 +124,7 @@ func (t Table[T]) add(s Session, rows []*T, onConflict string) error {
 			statement = t.inserting(len(chunk))
 		}
 		s.noteInsert()
-		if _, err := s.brief().exec(statement+onConflict, args); err != nil {
+		if err := s.brief().exec(statement+onConflict, args...); err != nil {
 			return err
 		}
 	}

@@ -9,8 +9,9 @@ CREATE TABLE settings (
 );
 
 -- Every write transaction begins by updating this row, so writers take turns.
-CREATE TABLE audit_head (tree BYTEA NOT NULL);
-INSERT INTO audit_head VALUES ('');
+-- edits counts the commits that changed or deleted a row.
+CREATE TABLE audit_head (tree BYTEA NOT NULL, edits BIGINT NOT NULL);
+INSERT INTO audit_head VALUES ('', 0);
 
 -- The entry's bytes are the record; the other columns only find it.
 CREATE TABLE audit_entries (

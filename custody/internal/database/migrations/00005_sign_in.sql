@@ -20,5 +20,10 @@ CREATE TABLE passes (
     expires_at BIGINT NOT NULL
 );
 
-ALTER TABLE people ADD COLUMN revoked_tokens TEXT NOT NULL DEFAULT '[]';
+-- A built-in token is good only while its subject's row lists it.
+ALTER TABLE people ADD COLUMN live_tokens TEXT NOT NULL DEFAULT '[]';
+
+-- The latest handle other than their own that a person's token has given.
+ALTER TABLE people ADD COLUMN newer_name TEXT NOT NULL DEFAULT '';
+CREATE INDEX people_by_newer_name ON people (newer_name);
 CREATE UNIQUE INDEX people_by_identity ON people (issuer, subject) WHERE issuer <> '';
