@@ -135,12 +135,15 @@ func TestEmbeddedOpensFormat1(t *testing.T) {
 	checkpoint, err4 := s.Checkpoint(ctx)
 	must(t, errors.Join(err1, err2, err3, err4))
 	got := fmt.Sprintln(custody, c, c.AccessToken.Expose(), c.AppSecret.Expose(), c.VerifyToken.Expose(),
-		identity, identity.IssuerKey.Expose(), identity.AuditKey.Expose(), checkpoint)
+		identity, identity.IssuerKey.Expose(), identity.AuditKey.Expose())
 	want := "{7 ada shop 1 2 +3 main uncertain v1 [v2] bsp  [] {false 0 0 } " + noon.String() + "} " +
 		"{main [redacted] [redacted] [redacted] ada " + noon.String() + "} access app verify " +
-		"{store [redacted] [redacted] public} issuer audit {0 9 head}\n"
+		"{store [redacted] [redacted] public} issuer audit\n"
 	if got != want {
 		t.Errorf("got  %swant %s", got, want)
+	}
+	if want := (CheckpointRecord{Size: 9, Signed: "head"}); checkpoint != want {
+		t.Errorf("the checkpoint is %+v, want %+v", checkpoint, want)
 	}
 }
 
