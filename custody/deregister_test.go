@@ -34,6 +34,12 @@ func TestDeregisterNeedsAWayBack(t *testing.T) {
 			h.refused(codeBudgetSpent, errOf(h.tryDeregister(asOwner, n)))
 			equal(h, "calls", h.metaHolds(n).Deregisters, 0)
 		})
+		h.scenario("no other PIN that may still land", func() {
+			n := h.trustedNumber(func(*sandbox.Number) {})
+			h.inject(sandbox.Register, n, badGateway)
+			h.ended(h.registerWith(asOwner, n, RegisterRequest{Version: n.Version}), opFailed, "outcome_unknown")
+			h.refused(codeSettling, errOf(h.tryDeregister(asOwner, n)))
+		})
 		for code, edit := range map[string]func(*sandbox.Number){
 			"pin_not_trusted":   withoutTwoStep,
 			"meta_business_app": func(m *sandbox.Number) { m.BusinessApp = true },

@@ -182,6 +182,16 @@ func (h *harness) dueAt(t time.Time) (jobs []database.Job) {
 	return jobs
 }
 
+// doChores takes each due chore one step, and runs no operation.
+func (h *harness) doChores() {
+	h.Helper()
+	for _, job := range h.dueAt(h.now()) {
+		if job.Task == taskChore {
+			must(h.s.doChore(h.ctx, job.ID))(h)
+		}
+	}
+}
+
 // step carries an operation up to its next pause.
 func (h *harness) step(op Operation) Operation {
 	h.Helper()

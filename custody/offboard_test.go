@@ -8,6 +8,7 @@ import (
 
 	"github.com/pinward/pinward/custody/internal/secrets"
 	"github.com/pinward/pinward/custody/sandbox"
+	"github.com/pinward/pinward/internal/testenv"
 )
 
 // newLeaver is an engineer of the team "support", named for the scenario.
@@ -107,6 +108,33 @@ func TestOffboardingShedsTheLeaver(t *testing.T) {
 			h.offboardingEnds(leaver, runCompleted)
 			equal(h, "Meta holds one that they saw", slices.Contains(seen, h.metaHolds(n).PIN), false)
 		})
+		h.scenario("an open operation that will send a PIN that they know", func() {
+			leaver, n := h.newLeaver(), h.number(passesSilently)
+			h.reveal(leaver, n)
+			h.rotate(n)
+			must(h.tryRegister(asOwner, n, RegisterRequest{Version: n.Version}))(h)
+			h.offboard(leaver.Handle, "")
+			h.doChores()
+			equal(h, "progress", h.offboard(leaver.Handle, "").Progress, Progress{Total: 1, Pending: 1})
+			h.offboardingEnds(leaver, runCompleted)
+			equal(h, "known by", h.show(n).KnownBy, []string{})
+		})
+		h.scenario("a PIN of theirs that comes back while it runs", func() {
+			leaver, known, earlier := h.newLeaver(), h.number(), h.number()
+			h.reveal(leaver, known)
+			h.reveal(leaver, earlier)
+			h.rotate(earlier)
+			h.offboard(leaver.Handle, "")
+			h.record(asOwner, earlier, firstPIN)
+			h.offboardingEnds(leaver, runCompleted)
+			equal(h, "known by", h.show(earlier).KnownBy, []string{})
+		})
+		h.scenario("a new PIN that Meta does not confirm", func() {
+			leaver, n := h.newLeaver(), h.number(func(m *sandbox.Number) { m.PINFlagAbsent = true })
+			h.reveal(leaver, n)
+			h.offboard(leaver.Handle, "")
+			equal(h, "verdict", h.offboardingEnds(leaver, runCompleted).Items[0].Verdict, "unverified")
+		})
 		h.scenario("by break-glass", func() {
 			leaver := h.newLeaver()
 			owned, known := []Number{h.numberKnownTo(leaver), h.numberKnownTo(leaver)}, h.number()
@@ -153,6 +181,19 @@ func TestOffboardingShedsTheLeaver(t *testing.T) {
 			equal(h, "Meta holds one that they saw", slices.Contains(seen, h.metaHolds(n).PIN), false)
 		})
 	})
+}
+
+func TestOffboardingDeniesTheLeaverWhileVaultIsSealed(t *testing.T) {
+	t.Parallel()
+	h := newHarness(t, "", testenv.Vault(t))
+	leaver := h.newLeaver()
+	h.isAdmittedAs(leaver, leaver.Handle)
+	h.vault.Seal(t)
+	h.refused(codeStoreUnavailable, errOf(h.s.Offboard(h.ctx, asAutomation, leaver.Handle, OffboardRequest{})))
+	h.isTurnedAway(leaver, codeOffboarded)
+	h.vault.Unseal(t)
+	equal(h, "state when asked again", h.offboard(leaver.Handle, "").State, runCompleted)
+	equal(h, "a leaver in Vault", h.leaverInVault(leaver), true)
 }
 
 func TestOffboardingNamesManualWork(t *testing.T) {
@@ -208,11 +249,7 @@ func TestOffboardingSurvivesAKillHalfway(t *testing.T) {
 		leaver := h.newLeaver()
 		fleet := h.fortyKnownTo(leaver)
 		h.offboard(leaver.Handle, asHeir.Handle)
-		for _, job := range h.dueAt(h.now()) {
-			if job.Task == taskChore {
-				must(h.s.doChore(h.ctx, job.ID))(h)
-			}
-		}
+		h.doChores()
 		for _, n := range fleet[:20] {
 			h.ended(h.step(Operation{ID: h.show(n).OpenOperation}), opSucceeded, "confirmed")
 		}
@@ -311,6 +348,20 @@ func TestAnOwnerIsTakenToKnowAPINThatPinwardCannotAccountFor(t *testing.T) {
 				equal(h, "state once mended", h.receipt(o).State, runCompleted)
 			})
 		}
+		h.scenario("a rotation by hand counts once the number is idle, if the former owner has not seen it", func() {
+			former := h.newLeaver()
+			n := shared(h.numberKnownTo(former))
+			offer := h.acceptOffer(h.offer(former, toHeir(n)))
+			h.during(sandbox.SetPIN, n, func() { h.reveal(former, n) })
+			h.rotate(n)
+			equal(h, "state after one that they saw", h.receipt(offer).State, runIncomplete)
+			h.ended(h.step(h.beginRotate(n)), opSucceeded, "confirmed")
+			open := h.beginVerify(n, methodInspect)
+			h.doChores()
+			equal(h, "state with an open operation", must(h.s.Handover(h.ctx, asAdmin, offer.ID, Watch{}))(h).State, runIncomplete)
+			h.finish(open)
+			equal(h, "state", h.receipt(offer).State, runCompleted)
+		})
 		h.scenario("a PIN that only an admin has seen needs no work", func() {
 			leaver := h.newLeaver()
 			h.enrol(EnrolRequest{DisplayPhoneNumber: "+1 202-555-0142", Owner: leaver.Handle, PIN: pinOf(firstPIN)})

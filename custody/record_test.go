@@ -33,6 +33,17 @@ func TestRecordKeepsThePINBeforeAsACandidate(t *testing.T) {
 	})
 }
 
+func TestCandidatesOutlastAChangeOfState(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		n := h.number()
+		h.record(asOwner, n, otherPIN)
+		equal(h, "candidates after an absence", h.takeBack(h.releaseToAcme(n)).Candidates, []string{n.Version})
+		h.changeElsewhere(n, "")
+		h.ended(h.verify(n, methodInspect), opSucceeded, "no_pin")
+		equal(h, "candidates with two-step off", h.show(n).Candidates, []string{n.Version})
+	})
+}
+
 func TestDigitsRecordedAgainBringTheirPast(t *testing.T) {
 	onBoth(t, func(h *harness) {
 		h.scenario("who knew them", func() {
@@ -80,6 +91,10 @@ func TestRecordDoesNotEndUncertainty(t *testing.T) {
 		equal(h, "revealed", h.reveal(asOwner, n), []string{otherPIN, firstPIN, landed})
 		equal(h, "state after the candidate's digits", h.record(asOwner, n, landed).PINState, plan.Uncertain)
 		equal(h, "revealed", h.reveal(asOwner, n), []string{landed, otherPIN, firstPIN})
+
+		h.advanceTo(n.SettleUntil)
+		h.ended(h.registerWith(asOwner, n, RegisterRequest{Version: n.Version}), opFailed, "meta_wrong_pin")
+		equal(h, "state after refused digits", h.record(asOwner, n, firstPIN).PINState, plan.Uncertain)
 	})
 }
 

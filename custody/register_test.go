@@ -202,6 +202,7 @@ func TestRegisterNeverGuesses(t *testing.T) {
 			h.record(asOwner, n, otherPIN)
 			h.ended(h.registerWith(asOwner, n, RegisterRequest{Force: true}), opSucceeded, "accepted")
 			h.registersSent(n, firstPIN, firstPIN, otherPIN)
+			h.spent(n, 3, 2)
 		})
 		h.scenario("a refusal outlasts the state that showed it", func() {
 			n := h.number(holdsAnotherPIN)
@@ -226,6 +227,20 @@ func TestRegisterNeverGuesses(t *testing.T) {
 			h.registersSent(n)
 			h.ended(h.registerWith(asEngineer, n, RegisterRequest{Version: n.Candidates[0]}), opSucceeded, "uncertain")
 			h.registersSent(n, h.metaHolds(n).PIN)
+		})
+		h.scenario("an earlier version that it sends becomes a candidate", func() {
+			n := h.trustedNumber(passesSilently)
+			h.ended(h.registerWith(asEngineer, n, RegisterRequest{Version: n.Version}), opSucceeded, "confirmed")
+			equal(h, "candidates", h.show(n).Candidates, []string{n.Version})
+		})
+		h.scenario("it takes over from unattended work that no worker holds", func() {
+			queued, held := h.number(), h.number()
+			must(h.s.StartBatch(h.ctx, asOwner, BatchRequest{Kind: kindRotate, Numbers: []string{queued.ID, held.ID}, Reason: "test"}))(h)
+			h.doChores()
+			h.claim(Operation{ID: h.show(held).OpenOperation})
+			h.registerIsRefused(asEngineer, held, RegisterRequest{}, codeBusy)
+			h.ended(h.registerPlainly(queued), opSucceeded, "accepted")
+			h.setsSent(queued, 0)
 		})
 		h.scenario("running work is left alone", func() {
 			n := h.number()
@@ -286,6 +301,17 @@ func TestRegisterKeepsToItsBudget(t *testing.T) {
 			h.registerIsRefused(asOwner, n, force, codeBudgetSpent)
 			h.advance(time.Hour)
 			h.ended(h.registerPlainly(n), opSucceeded, "accepted")
+		})
+		h.scenario("the last call went on asking for a code", func() {
+			n := h.number()
+			for range plan.OwnLimit - 1 {
+				h.registerPlainly(n)
+			}
+			h.meta.Update(n.PhoneNumberID, func(m *sandbox.Number) { fallenOff(m); ownershipUnproved(m) })
+			op := h.registerPlainly(n)
+			h.ok(h.typeCode(n, h.askForCode(asEngineer, n, CodeRequest{})))
+			h.ended(h.finish(op), opFailed, string(codeBudgetSpent))
+			h.spent(n, plan.OwnLimit, 0)
 		})
 		for code, strikes := range map[int]int{133008: 1, 133009: 1, 133015: 0, 133016: 0} {
 			h.scenario(fmt.Sprint("a hold after ", code), func() {

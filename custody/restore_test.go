@@ -119,6 +119,40 @@ func TestRestoreAssumesThatInterruptedWorkWentOn(t *testing.T) {
 	equal(h, "the leaver may know it", slices.Contains(h.show(n).KnownBy, asEngineer.Handle), true)
 }
 
+func TestRestoreAssumesTheWorstOfTheGap(t *testing.T) {
+	t.Parallel()
+	h := newHarness(t, "", testenv.SharedVault(t))
+	recorded, rotated, probed := h.number(), h.number(), h.number()
+	h.isAdmittedAs(asOutsider, asOutsider.Handle)
+	h.verify(probed, methodProbe)
+	backup := h.snapshot()
+
+	h.advance(48 * time.Hour)
+	h.record(asEngineer, recorded, otherPIN)
+	h.rotate(rotated)
+	h.rotate(rotated)
+	added := h.enrol(EnrolRequest{Owner: "bob", DisplayPhoneNumber: "+1 202-555-0142", PIN: pinOf(firstPIN)})
+	h.settle()
+	h.offboard("cy", "")
+	h.restoreOnto(backup, "")
+
+	equal(h, "PINs, with the candidate", h.reveal(system, recorded), []string{otherPIN, firstPIN})
+	equal(h, "versions, with the one in between", len(h.versionsOf(rotated)), 3)
+	for _, c := range []struct {
+		who, handle string
+		version     Version
+	}{
+		{"a supplier whom the database has not met", asEngineer.Handle, h.versionsOf(recorded)[0]},
+		{"an owner whom it has not met", "bob", h.versionsOf(added)[0]},
+		{"a leaver whom it has not met", "cy", h.versionsOf(rotated)[0]},
+		{"whoever could have revealed a candidate", asOutsider.Handle, h.versionsOf(recorded)[1]},
+	} {
+		equal(h, "known to "+c.who, slices.Contains(c.version.KnownBy, c.handle), true)
+	}
+	h.advance(plan.Window - time.Second)
+	h.spent(probed, plan.OwnLimit, 0)
+}
+
 func TestRestoreRefusesEarlierTokensAndSaysWhatItCannotKnow(t *testing.T) {
 	t.Parallel()
 	h := newHarness(t, "", testenv.SharedVault(t))

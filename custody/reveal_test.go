@@ -72,6 +72,12 @@ func TestRevealAuditsExactlyWhatItReturns(t *testing.T) {
 			equal(h, "candidates", r.Candidates, []Candidate{{pinOf(h.metaHolds(n).PIN), n.Candidates[0]}})
 			equal(h, "versions", h.lastEntry().Versions, []string{n.Version, n.Candidates[0]})
 		})
+		h.scenario("even without a current PIN", func() {
+			n := h.enrol(EnrolRequest{PhoneNumberID: h.atMeta(), Connection: "main"})
+			h.inject(sandbox.SetPIN, n, loseReply)
+			h.ended(h.rotate(n), opFailed, "outcome_unknown")
+			equal(h, "revealed", h.reveal(asOwner, n), []string{h.metaHolds(n).PIN})
+		})
 		h.scenario("earlier versions do not", func() {
 			n := h.number()
 			op := h.rotate(n)

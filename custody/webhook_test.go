@@ -74,6 +74,13 @@ func TestWebhooksAboutThePIN(t *testing.T) {
 			h.advance(time.Hour)
 			return n
 		}
+		changedInASet := func(n Number) {
+			h.during(sandbox.SetPIN, n, func() {
+				if err := h.s.Receive(h.ctx, signedWebhook(securityEntry(n, "PIN_CHANGED", h.now()))); err != nil {
+					h.Error(err)
+				}
+			})
+		}
 		h.scenario("the handshake needs the verify token", func() {
 			h.ok(h.s.Handshake(h.ctx, "hooks", "let-me-in"))
 			for _, try := range [][2]string{{"hooks", "guess"}, {"hooks", ""}, {"main", ""}, {"absent", ""}} {
@@ -117,11 +124,7 @@ func TestWebhooksAboutThePIN(t *testing.T) {
 		})
 		h.scenario("an echo is unverified, whether early or late", func() {
 			early, late := h.number(), h.number()
-			h.during(sandbox.SetPIN, early, func() {
-				if err := h.s.Receive(h.ctx, signedWebhook(securityEntry(early, "PIN_CHANGED", h.now()))); err != nil {
-					h.Error(err)
-				}
-			})
+			changedInASet(early)
 			h.rotate(early)
 			echo := securityEntry(late, "PIN_CHANGED", h.now())
 			h.rotate(late)
@@ -131,6 +134,32 @@ func TestWebhooksAboutThePIN(t *testing.T) {
 				equal(h, "state", h.show(n).PINState, plan.Unverified)
 				equal(h, "alerts", h.alerted(n), "")
 			}
+		})
+		h.scenario("so is any event from the time that a set took", func() {
+			for _, event := range []string{"PIN_CHANGED", "PIN_REQUEST_SUCCESS"} {
+				n := h.number()
+				echo := securityEntry(n, event, h.now().Add(time.Second))
+				h.during(sandbox.SetPIN, n, func() { h.advance(5 * time.Second) })
+				h.ended(h.rotate(n), opSucceeded, "confirmed")
+				h.hears(echo)
+				equal(h, "state after "+event, h.show(n).PINState, plan.Unverified)
+			}
+		})
+		h.scenario("or one within a set that is refused", func() {
+			n := confirmed()
+			h.inject(sandbox.SetPIN, n, unconnected)
+			changedInASet(n)
+			h.ended(h.rotate(n), opFailed, "meta_not_registered")
+			equal(h, "state", h.show(n).PINState, plan.Unverified)
+		})
+		h.scenario("an echo does not end a mismatch", func() {
+			n := h.number()
+			echo := securityEntry(n, "PIN_CHANGED", h.now())
+			h.rotate(n)
+			h.changeElsewhere(n, otherPIN)
+			h.ended(h.verify(n, methodProbe), opSucceeded, "mismatch")
+			h.hears(echo)
+			equal(h, "state", h.show(n).PINState, plan.Mismatch)
 		})
 		h.scenario("a lost request may echo until its settle time ends", func() {
 			n := h.number()
@@ -179,6 +208,20 @@ func TestWebhooksAboutThePIN(t *testing.T) {
 			h.advance(time.Hour)
 			h.hears(securityEntry(n, "PIN_CHANGED", h.now()))
 			equal(h, "state", h.show(n).PINState, plan.Uncertain)
+			h.hears(securityEntry(n, "PIN_REQUEST_SUCCESS", h.now()))
+			equal(h, "state with two-step off", h.show(n).PINState, plan.Uncertain)
+		})
+		h.scenario("nor does an echo, within a refused resend or after it", func() {
+			n := h.number()
+			h.inject(sandbox.SetPIN, n, onlyOnce(loseReply))
+			op := h.step(h.beginVerify(n, methodAssert))
+			h.inject(sandbox.SetPIN, n, unconnected)
+			changedInASet(n)
+			h.ended(h.finish(op), opFailed, "outcome_unknown")
+			equal(h, "state", h.show(n).PINState, plan.Uncertain)
+			h.advance(time.Second)
+			h.hears(securityEntry(n, "PIN_CHANGED", h.now()))
+			equal(h, "state after another", h.show(n).PINState, plan.Uncertain)
 		})
 	})
 }
