@@ -80,12 +80,17 @@ func (r *restorer) takeInNumber(tx *txn, d *folder, everyone []*person) error {
 	if r.request.OlderStore {
 		n.Standing.Forget("it was restored from a backup, and may have been replaced since", tx.now)
 	}
-	n.Ration.Exhaust(tx.now.Add(plan.Window), tx.now)
+	n.Ration.Exhaust(tx.restoredSettle().Add(plan.Window), tx.now)
 	n.Revision, n.MirrorDigest, n.PINState = max(n.Revision, d.record.Revision), "", n.Standing.State
 	if r.report.Numbers++; n.Standing.State == plan.Uncertain {
 		r.report.Uncertain++
 	}
 	return cmp.Or(tx.save(n), tx.log(n, audit.Entry{Action: "number.restore", Versions: n.Standing.Held(), Detail: string(n.Standing.State) + ", owner " + n.Owner}))
+}
+
+// restoredSettle is the latest that a request from before the restore can land.
+func (tx *txn) restoredSettle() time.Time {
+	return tx.now.Add(tx.s.config.GraphTimeout + tx.s.config.SettleTime)
 }
 
 // addNumber returns nil for what is not a number after all.
@@ -124,6 +129,9 @@ func (tx *txn) adoptRecord(n *number, d *folder) error {
 		}
 	}
 	n.Standing.Restore(PINState(c.PINState), c.Current, d.pins[c.Current].CreatedAt, c.Candidates, tx.now)
+	if c.SettleUntil.After(tx.now) {
+		n.Standing.Lose(c.Settling, c.SettleUntil)
+	}
 	if n.PhoneNumberID == "" {
 		return nil
 	}
@@ -139,8 +147,7 @@ func (r *restorer) takeInVersions(tx *txn, n *number, d *folder) error {
 	if err != nil {
 		return err
 	}
-	config := tx.s.config
-	n.Standing.Doubt(d.unordered(n.Standing.Current, slices.Concat(known, n.Standing.Held())), tx.now.Add(config.GraphTimeout+config.SettleTime), tx.now)
+	n.Standing.Doubt(d.unordered(n.Standing.Current, slices.Concat(known, n.Standing.Held())), tx.restoredSettle(), tx.now)
 	for _, id := range slices.Concat(d.versions, n.Standing.Held()) {
 		pin := d.pins[id]
 		v := &version{NumberID: n.ID, Version: Version{ID: id, Source: cmp.Or(pin.Source, sourceRecorded), CreatedBy: pin.CreatedBy, CreatedAt: pin.CreatedAt}}
@@ -163,7 +170,9 @@ func (r *restorer) takeInVersions(tx *txn, n *number, d *folder) error {
 // break-glass included. Those whom this database has never met cannot be named,
 // so the PINs count as known outside.
 func (r *restorer) assumeSeen(tx *txn, before, n *number, d *folder, everyone []*person) error {
-	for _, id := range n.Standing.Held() {
+	// Version ids sort by age. One that was replaced in the gap can be recorded again.
+	inGap := slices.DeleteFunc(slices.Clone(d.versions), func(id string) bool { return id <= before.Standing.Current })
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(before.Standing.Held(), inGap, n.Standing.Held())))) {
 		could := []string{outside}
 		for _, p := range everyone {
 			as := tx.view

@@ -28,6 +28,10 @@ type CustodyRecord struct {
 	Revoked            []string  `json:"revoked,omitempty"` // whose access a review has taken
 	Rules              Rules     `json:"rules,omitzero"`
 	UpdatedAt          time.Time `json:"updated_at"`
+
+	// Settling is the version in a request that may land until SettleUntil.
+	Settling    string    `json:"settling,omitempty"`
+	SettleUntil time.Time `json:"settle_until,omitzero"`
 }
 
 // Rules are a number's safeguards, which a rebuilt database must not drop.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"sync"
 	"testing"
@@ -134,10 +135,15 @@ func TestEmbeddedOpensFormat1(t *testing.T) {
 	identity, err3 := s.Identity(ctx)
 	checkpoint, err4 := s.Checkpoint(ctx)
 	must(t, errors.Join(err1, err2, err3, err4))
-	got := fmt.Sprintln(custody, c, c.AccessToken.Expose(), c.AppSecret.Expose(), c.VerifyToken.Expose(),
+	if want := (CustodyRecord{
+		Revision: 7, Owner: "ada", Team: "shop", PhoneNumberID: "1", WABAID: "2", DisplayPhoneNumber: "+3", Connection: "main",
+		PINState: "uncertain", Current: "v1", Candidates: []string{"v2"}, ReleasedTo: "bsp", UpdatedAt: noon,
+	}); !reflect.DeepEqual(custody, want) {
+		t.Errorf("the custody record is %+v, want %+v", custody, want)
+	}
+	got := fmt.Sprintln(c, c.AccessToken.Expose(), c.AppSecret.Expose(), c.VerifyToken.Expose(),
 		identity, identity.IssuerKey.Expose(), identity.AuditKey.Expose())
-	want := "{7 ada shop 1 2 +3 main uncertain v1 [v2] bsp  [] {false 0 0 } " + noon.String() + "} " +
-		"{main [redacted] [redacted] [redacted] ada " + noon.String() + "} access app verify " +
+	want := "{main [redacted] [redacted] [redacted] ada " + noon.String() + "} access app verify " +
 		"{store [redacted] [redacted] public} issuer audit\n"
 	if got != want {
 		t.Errorf("got  %swant %s", got, want)
