@@ -65,6 +65,9 @@ func RestoreBackup(ctx context.Context, config Config, file string, r RestoreReq
 }
 
 func (done *RestoredBackup) putBack(ctx context.Context, config Config, file string, rebuild bool) (olderStore bool, err error) {
+	if err := config.checkNotMoved(); err != nil {
+		return false, err
+	}
 	if err := os.MkdirAll(config.DataDir, 0o700); err != nil {
 		return false, err
 	}

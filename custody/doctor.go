@@ -78,6 +78,10 @@ func Diagnose(ctx context.Context, config Config) ([]Symptom, error) {
 		return nil, err
 	}
 	d := &diagnosis{config: config, findings: []Symptom{}}
+	if moved := config.checkNotMoved(); moved != nil {
+		d.add(moved)
+		return d.findings, nil
+	}
 	if err := d.readStore(ctx, config); err != nil && !errors.Is(err, secrets.ErrNotFound) {
 		finding := symptomOf(secrets.FaultOf(err))
 		finding.Cause = err.Error()

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 
 	"github.com/pinward/pinward/custody/internal/database"
 	"github.com/pinward/pinward/custody/internal/secrets"
@@ -16,10 +18,10 @@ type MigratedSecrets struct {
 }
 
 // MigrateSecrets copies the embedded store in config.DataDir to config.Vault,
-// and leaves it in place. It needs only the server's own Vault policy, refuses
-// while a server runs, and can be repeated.
+// and leaves it in place, closed to further use. It needs only the server's own
+// Vault policy, refuses while a server runs, and can be repeated.
 func MigrateSecrets(ctx context.Context, config Config) (_ MigratedSecrets, err error) {
-	config.SecretStore = StoreEmbedded
+	config.SecretStore, config.moving = StoreEmbedded, true
 	if err := config.complete(); err != nil {
 		return MigratedSecrets{}, err
 	}
@@ -30,7 +32,7 @@ func MigrateSecrets(ctx context.Context, config Config) (_ MigratedSecrets, err 
 	defer func() { err = errors.Join(err, s.Close()) }()
 	vault, err := secrets.OpenVault(ctx, config.Vault.options())
 	if err != nil {
-		return MigratedSecrets{}, err
+		return MigratedSecrets{}, unopened(err)
 	}
 	defer vault.Close()
 	if err := s.logCopy(ctx, "secrets.migrate", "to Vault"); err != nil {
@@ -41,7 +43,25 @@ func MigrateSecrets(ctx context.Context, config Config) (_ MigratedSecrets, err 
 		err = conflict(codeDuplicate, "That Vault mount belongs to another Pinward installation. Nothing was copied.",
 			"Make a new one with `pinward vault setup --vault-mount PATH`.")
 	}
+	if err == nil {
+		err = os.WriteFile(config.movedFlag(), nil, 0o600)
+	}
 	return MigratedSecrets{Copied: copied.Written, AlreadyThere: copied.Present}, err
+}
+
+func (c *Config) movedFlag() string { return filepath.Join(c.DataDir, "moved-to-vault") }
+
+// checkNotMoved refuses an embedded store that has been copied to Vault. Its
+// PINs go out of date, and one added to it would be missing there.
+func (c *Config) checkNotMoved() *Problem {
+	if _, err := os.Stat(c.movedFlag()); err != nil || c.SecretStore == StoreVault || c.moving {
+		return nil
+	}
+	return &Problem{
+		Class: Unavailable, Code: codeStoreUnavailable,
+		Detail: "The embedded secret store in " + c.DataDir + " has been moved to Vault.",
+		Remedy: "Give --secret-store vault (PINWARD_SECRET_STORE). To undo a move before any server has run on Vault, delete " + c.movedFlag() + ".",
+	}
 }
 
 // MigratedDatabase counts what a move to PostgreSQL copied.

@@ -71,7 +71,9 @@ type Config struct {
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
 
-	now func() time.Time
+	// moving opens an embedded store even if it has been moved to Vault.
+	moving bool
+	now    func() time.Time
 	// aroundCommit lets a test fail a transaction, before or after it lands.
 	aroundCommit func(commit func() error) error
 }

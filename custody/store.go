@@ -61,14 +61,31 @@ func SetupVault(ctx context.Context, c VaultConfig) error {
 	return secrets.SetupVault(ctx, c.options())
 }
 
-func openStore(ctx context.Context, c Config) (*secrets.Store, error) {
+func openStore(ctx context.Context, c Config) (store *secrets.Store, err error) {
+	if err := c.checkNotMoved(); err != nil {
+		return nil, err
+	}
 	switch c.SecretStore {
 	case StoreVault:
-		return secrets.OpenVault(ctx, c.Vault.options())
+		store, err = secrets.OpenVault(ctx, c.Vault.options())
 	case StoreEmbedded, "":
-		return secrets.OpenEmbedded(c.embedded())
+		store, err = secrets.OpenEmbedded(c.embedded())
+	default:
+		return nil, errStoreKind
 	}
-	return nil, errStoreKind
+	return store, unopened(err)
+}
+
+// unopened is for an operator, who may be told why the store cannot be opened.
+func unopened(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &Problem{
+		Class: Unavailable, Code: codeStoreUnavailable, cause: err,
+		Detail: "The secret store cannot be opened: " + err.Error() + ".",
+		Remedy: "Check that --secret-store is the server's, with its --data-dir and --key-file, or its VAULT_ADDR, login and --vault-mount.",
+	}
 }
 
 // inspectStore is openStore that creates and renews nothing.

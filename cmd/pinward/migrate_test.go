@@ -46,6 +46,18 @@ func TestMoveToVaultAndPostgres(t *testing.T) {
 	if again := ask[custody.MigratedSecrets](s, "migrate", "secrets"); first.Copied < 7 || again != (custody.MigratedSecrets{AlreadyThere: first.Copied}) {
 		t.Errorf("the first run did %+v, and the second %+v", first, again)
 	}
+	for _, command := range [][]string{
+		{"serve"},
+		{"token", "issue", "--subject", "eve@example.com"},
+		{"recover", "show", shopID, "--as", "ada@example.com", "--reason", "outage"},
+		{"backup", "--output", filepath.Join(t.TempDir(), "backup.tar")},
+		restoring(),
+		restoring(s.fileWith(nil)),
+	} {
+		s.refuses(exitUnavailable, "moved to Vault", command...)
+	}
+	s.run("doctor").ends(exitAttention, "moved to Vault")
+	s.check(os.Remove(filepath.Join(s.dataDir, "moved-to-vault")))
 	carriesOn() // on the embedded store still, so that Vault falls behind
 	if caughtUp := ask[custody.MigratedSecrets](s, "migrate", "secrets"); caughtUp.Copied < 2 {
 		t.Errorf("a new PIN and checkpoint were due, and the third run did %+v", caughtUp)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -79,7 +80,7 @@ func localFailure(err error) error {
 		exit:    cmp.Or(exitForClass[p.Class], exitFailed),
 		problem: client.Problem{Code: string(p.Code), Detail: p.Detail, Remedy: p.Remedy, Field: p.Field},
 	}
-	if cause := p.Unwrap(); cause != nil {
+	if cause := p.Unwrap(); cause != nil && !strings.Contains(p.Detail, cause.Error()) {
 		f.problem.Detail = aside(p.Detail, cause.Error())
 	}
 	return f
