@@ -158,7 +158,7 @@ func (g *gate) diagnose(seen sighting, move *plan.Move) (Check, error) {
 	if err != nil {
 		return Check{}, err
 	}
-	facts := plan.Facts{Now: g.now, Standing: &n.Standing, Budget: &n.Ration, Board: n.Board, NoWABA: n.WABAID == "" && !n.released()}
+	facts := plan.Facts{Now: g.now, Standing: &n.Standing, Budget: &n.Ration, Board: n.Board, HasMetaID: n.PhoneNumberID != "", NoWABA: n.WABAID == "" && !n.released()}
 	if facts.Untried, err = g.untried(n); err != nil {
 		return Check{}, err
 	}

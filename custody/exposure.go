@@ -35,7 +35,7 @@ func (c *chore) manualWork(obstacle error) error {
 		return obstacle
 	}
 	return conflict(codeStillKnown, c.Shed+" knows or may know the PIN, and without a connection Pinward cannot change it.",
-		"Have the provider change it, then run `pinward pin record REF --clear-candidates`.")
+		"Have the provider change it, then run `pinward pin record REF --clear-candidates`. If the new PIN was recorded without that flag, record it again.")
 }
 
 // stateExposure says who still knows a PIN that was not rotated.

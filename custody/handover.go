@@ -20,16 +20,18 @@ const (
 // their PINs. Once it has ended it is its own receipt.
 type Handover struct {
 	Run
-	To        string    `json:"to"`
-	NoRotate  bool      `json:"no_rotate"`
-	Assigned  bool      `json:"assigned"`
-	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	To string `json:"to"`
+	// NewRecipient says that Pinward had never heard of To.
+	NewRecipient bool      `json:"new_recipient,omitempty"`
+	NoRotate     bool      `json:"no_rotate"`
+	Assigned     bool      `json:"assigned"`
+	ExpiresAt    time.Time `json:"expires_at,omitzero"`
 	// AcceptedAt is when the recipient accepted, or acknowledged an assignment.
 	AcceptedAt time.Time `json:"accepted_at,omitzero"`
 }
 
 func (r *run) handover() Handover {
-	return Handover{r.Run, r.Recipient, r.Terms.NoRotate, r.Terms.Assigned, r.ExpiresAt, r.AcceptedAt}
+	return Handover{r.Run, r.Recipient, r.Terms.NewRecipient, r.Terms.NoRotate, r.Terms.Assigned, r.ExpiresAt, r.AcceptedAt}
 }
 
 func (r *run) lapsed(now time.Time) bool { return r.State == runProposed && !now.Before(r.ExpiresAt) }
@@ -84,7 +86,7 @@ func (g *gate) draftHandover(r HandoverRequest) (offer *run, err error) {
 	if !r.Assign {
 		offer.State, offer.ExpiresAt = runProposed, g.now.Add(time.Duration(cmp.Or(r.ExpiresInHours, defaultOfferHours))*time.Hour)
 	}
-	if offer.Recipient, err = parseHandle("to", r.To); err != nil {
+	if err := g.address(offer, "to", r.To); err != nil {
 		return nil, err
 	}
 	return offer, g.requireReason()

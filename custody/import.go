@@ -235,6 +235,9 @@ func (im *importer) admitNew() (twin *number, err error) {
 	if err := im.checkAccount(n.Connection, n.WABAID); err != nil {
 		return nil, err
 	}
+	if n.PhoneNumberID != "" && n.Connection == "" {
+		im.note("It has no connection, so it cannot be verified or rotated; importing again with one links it.")
+	}
 	if im.dryRun {
 		im.describeAs(n)
 		im.result.Number = ""

@@ -8,6 +8,7 @@ import (
 	"github.com/pinward/pinward/audit"
 	"github.com/pinward/pinward/custody/internal/graph"
 	"github.com/pinward/pinward/custody/internal/phone"
+	"github.com/pinward/pinward/custody/internal/plan"
 	"github.com/pinward/pinward/custody/internal/secrets"
 )
 
@@ -131,7 +132,7 @@ func (n *number) checkConnected() error {
 	}
 	if n.Connection == "" {
 		return conflict(codeNoConnection, "This number has no connection, so Pinward cannot reach Meta for it.",
-			"Have its provider do it, then `pinward pin record REF`; or have an admin run `pinward number edit REF --connection NAME`.")
+			"Have its provider do it, then `pinward pin record REF`; or have an admin run `"+plan.ConnectCommand(n.PhoneNumberID != "")+"`.")
 	}
 	return nil
 }

@@ -20,6 +20,8 @@ type Offboarding struct {
 	Successor string `json:"successor,omitempty"`
 	// Stranger says that Pinward had never heard of the handle.
 	Stranger bool `json:"stranger,omitempty"`
+	// NewRecipient says the same of the successor.
+	NewRecipient bool `json:"new_recipient,omitempty"`
 	// Tokens are the connections that still use a token the leaver supplied.
 	Tokens []string `json:"tokens"`
 	// ManualWork is what a person has yet to do, tokens included.
@@ -86,7 +88,7 @@ func (g *gate) draftOffboarding(handle, successor string) (r *run, err error) {
 	r = g.newRun(kindOffboarding)
 	r.Reason, r.Terms.Leaver = cmp.Or(r.Reason, g.target+" is leaving"), g.target
 	if fold(successor) != "" {
-		if r.Recipient, err = parseHandle("successor", successor); err != nil {
+		if err := g.address(r, "successor", successor); err != nil {
 			return nil, err
 		}
 	}
@@ -243,7 +245,7 @@ func (g *gate) offboarding(handle string, w Watch) (Offboarding, error) {
 }
 
 func (v *view) describeOffboarding(r *run) (o Offboarding, err error) {
-	o = Offboarding{Run: r.Run, Handle: r.Terms.Leaver, Successor: r.Recipient, Stranger: r.Terms.Stranger, ManualWork: []string{}}
+	o = Offboarding{Run: r.Run, Handle: r.Terms.Leaver, Successor: r.Recipient, Stranger: r.Terms.Stranger, NewRecipient: r.Terms.NewRecipient, ManualWork: []string{}}
 	for _, item := range r.Items {
 		if item.Problem != nil {
 			o.ManualWork = append(o.ManualWork, cmp.Or(item.DisplayPhoneNumber, item.Number)+": "+item.Problem.Error())

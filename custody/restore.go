@@ -130,7 +130,7 @@ func (r *restorer) noteWhatIsLost() {
 	r.note("Relinks since the database's backup are lost: the earlier identity, or else the first to sign in, gets the handle. Repeat each `pinward people relink` before you let people in.")
 	r.note("Every built-in token is revoked. Run `pinward token issue` for new ones.")
 	if r.report.Numbers > 0 {
-		r.note("People whom this database has not met may know any PIN, and offboarding them rotates nothing. Run `pinward rotate --all`.")
+		r.note("People whom this database has not met may know any PIN, and offboarding them rotates nothing. Run `pinward rotate --all --reason restored`.")
 	}
 }
 

@@ -84,13 +84,15 @@ type run struct {
 // terms are what is particular to a kind of run.
 type terms struct {
 	// Method is how the run's numbers are verified.
-	Method    Method        `json:"method,omitempty"`
-	NoRotate  bool          `json:"no_rotate,omitempty"`
-	Assigned  bool          `json:"assigned,omitempty"`
-	Leaver    string        `json:"leaver,omitempty"`
-	Stranger  bool          `json:"stranger,omitempty"`
-	Operation OperationKind `json:"operation,omitempty"`
-	Review    string        `json:"review,omitempty"`
+	Method   Method `json:"method,omitempty"`
+	NoRotate bool   `json:"no_rotate,omitempty"`
+	Assigned bool   `json:"assigned,omitempty"`
+	Leaver   string `json:"leaver,omitempty"`
+	Stranger bool   `json:"stranger,omitempty"`
+	// NewRecipient says that Pinward had never heard of the recipient.
+	NewRecipient bool          `json:"new_recipient,omitempty"`
+	Operation    OperationKind `json:"operation,omitempty"`
+	Review       string        `json:"review,omitempty"`
 }
 
 var runs = database.NewTable[run]("runs", "id")
@@ -107,6 +109,16 @@ func (v *view) run(kind runKind, id string) (r *run, err error) {
 		return nil, &Problem{Class: NotFound, Code: codeNotFound, Detail: "There is no such " + string(kind) + ".", Remedy: "Check its id."}
 	}
 	return r, err
+}
+
+// address makes a handle the run's recipient.
+func (v *view) address(r *run, field, handle string) (err error) {
+	if r.Recipient, err = parseHandle(field, handle); err != nil {
+		return err
+	}
+	p, err := v.findPerson(r.Recipient)
+	r.Terms.NewRecipient = p == nil
+	return err
 }
 
 // openRun stores a new run with its chores, and begins it unless it is only

@@ -116,6 +116,7 @@ func (s *session) handovers(params client.ListHandoversParams, sp span) list[cli
 func (s *session) handoverCard(h client.Handover) terminal.Card {
 	card := terminal.Card{Title: when(!h.FinishedAt.IsZero(), "Receipt: ") + "Handover " + h.ID + " to " + h.To}
 	addRunState(&card, h.State, h.Progress)
+	warnIfUnheardOf(&card, h.NewRecipient, h.To)
 	asked, answered := "Offered", "Accepted"
 	if h.Assigned {
 		asked, answered = "Assigned", "Acknowledged"
@@ -135,4 +136,8 @@ func (s *session) handoverCard(h client.Handover) terminal.Card {
 		card.Add("Next", s.advise("for "+h.To+" to acknowledge it", "handover", "accept", h.ID))
 	}
 	return card
+}
+
+func warnIfUnheardOf(card *terminal.Card, unheardOf bool, whom string) {
+	card.AddText("Warning", terminal.Text{Value: when(unheardOf, "Pinward had never heard of "+whom+"; check its spelling"), Tone: terminal.Caution})
 }

@@ -47,7 +47,8 @@ one offboarding: running it again shows the same one, and retries what failed.`
 func (s *session) offboardingCard(o client.Offboarding) terminal.Card {
 	card := terminal.Card{Title: "Offboarding of " + o.Handle}
 	addRunState(&card, o.State, o.Progress)
-	card.AddText("Warning", terminal.Text{Value: when(o.Stranger, "Pinward had never heard of this handle; check its spelling"), Tone: terminal.Caution})
+	warnIfUnheardOf(&card, o.Stranger, "this handle")
+	warnIfUnheardOf(&card, o.NewRecipient, o.Successor)
 	card.Add("Successor", o.Successor)
 	card.Add("Started", when(o.ID != "", clock(o.CreatedAt)+" by "+o.RequestedBy+": "+o.Reason))
 	card.Add("Finished", clock(o.FinishedAt))

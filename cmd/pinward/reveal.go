@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -15,7 +16,11 @@ func (a *app) revealCommand() *cobra.Command {
 		if err := s.askReason(&body.Reason); err != nil {
 			return err
 		}
-		return read[client.Revealed](s.api.RevealPINWithResponse(s.ctx, s.args[0], body)).show(s, s.revealCard)
+		r := read[client.Revealed](s.api.RevealPINWithResponse(s.ctx, s.args[0], body))
+		if f, failed := errors.AsType[*failure](r.err); failed && f.unanswered {
+			f.problem.Remedy += "; if it is down, `pinward recover show REF` reads the secret store directly"
+		}
+		return r.show(s, s.revealCard)
 	})
 	reasonFlag(cmd, &body.Reason)
 	cmd.Flags().BoolVar(&body.BreakGlass, "break-glass", false, "cross the team boundary or go without approval, in an emergency; alerts, and queues a rotation")

@@ -69,6 +69,7 @@ func (a *app) tokenIssue() *cobra.Command {
 		request custody.TokenRequest
 		asJSON  bool
 	)
+	seconds := new(int(12 * time.Hour / time.Second))
 	cmd := &cobra.Command{
 		Use:   "issue",
 		Short: "Issue a token, on the record",
@@ -78,7 +79,7 @@ It opens the server's own storage, so give it the same storage flags or
 environment. A token with no role may act on the numbers that its subject owns.`,
 		Example: "  export PINWARD_TOKEN=$(pinward token issue --subject ada@example.com --role admin)",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if request.TTL <= 0 {
+			if request.TTL = time.Duration(*seconds) * time.Second; request.TTL <= 0 {
 				return usageErrorf("--ttl must be more than zero")
 			}
 			if err := checkStorage(config); err != nil {
@@ -103,7 +104,7 @@ environment. A token with no role may act on the numbers that its subject owns.`
 	f := cmd.Flags()
 	f.StringSliceVar(&request.Roles, "role", nil, "a `ROLE`; repeatable: "+strings.Join(policies.Roles(), ", "))
 	f.StringArrayVar(&request.Teams, "team", nil, "a `TEAM`; repeatable")
-	f.DurationVar(&request.TTL, "ttl", 12*time.Hour, "how long the token lasts")
+	periodFlag(cmd, &seconds, time.Second, "ttl", "how long the token lasts, 12h by default", "a time such as 30m, 8h or 90d")
 	f.BoolVar(&asJSON, "json", false, "print JSON, with the token's id and expiry")
 	completeFlag(cmd, "role", cobra.FixedCompletions(policies.Roles(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd

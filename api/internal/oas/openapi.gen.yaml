@@ -1302,6 +1302,7 @@ components:
         items: {type: array, items: {$ref: "#/components/schemas/Item"}}
         audit_entries: {$ref: "#/components/schemas/Seqs"}
         to: {type: string}
+        new_recipient: {type: boolean, description: "Pinward had never heard of the recipient, so check the spelling"}
         no_rotate: {type: boolean}
         assigned: {type: boolean}
         expires_at: {type: string, format: date-time}
@@ -1336,6 +1337,7 @@ components:
         handle: {type: string}
         successor: {type: string}
         stranger: {type: boolean, description: "Pinward had never heard of the handle, so check its spelling. It is refused all the same"}
+        new_recipient: {type: boolean, description: "Pinward had never heard of the successor, so check the spelling"}
         tokens: {type: array, items: {type: string}, description: The connections whose Meta token the leaver supplied and that still use it}
         manual_work: {type: array, items: {type: string}, description: "What a person has yet to do. A token to replace is listed here, but does not hold back `completed`"}
     BatchRequest:

@@ -1320,12 +1320,15 @@ type Handover struct {
 	FinishedAt   time.Time `json:"finished_at,omitempty,omitzero"`
 
 	// ID Empty in a dry run
-	ID          string   `json:"id"`
-	Items       []Item   `json:"items"`
-	NoRotate    bool     `json:"no_rotate"`
-	Progress    Progress `json:"progress"`
-	Reason      string   `json:"reason"`
-	RequestedBy string   `json:"requested_by"`
+	ID    string `json:"id"`
+	Items []Item `json:"items"`
+
+	// NewRecipient Pinward had never heard of the recipient, so check the spelling
+	NewRecipient bool     `json:"new_recipient,omitempty,omitzero"`
+	NoRotate     bool     `json:"no_rotate"`
+	Progress     Progress `json:"progress"`
+	Reason       string   `json:"reason"`
+	RequestedBy  string   `json:"requested_by"`
 
 	// State `planned` is a dry run. `incomplete` has items that failed or need a person, and completes once they are put right
 	State RunState `json:"state"`
@@ -1626,10 +1629,13 @@ type Offboarding struct {
 	Items []Item `json:"items"`
 
 	// ManualWork What a person has yet to do. A token to replace is listed here, but does not hold back `completed`
-	ManualWork  []string `json:"manual_work"`
-	Progress    Progress `json:"progress"`
-	Reason      string   `json:"reason"`
-	RequestedBy string   `json:"requested_by"`
+	ManualWork []string `json:"manual_work"`
+
+	// NewRecipient Pinward had never heard of the successor, so check the spelling
+	NewRecipient bool     `json:"new_recipient,omitempty,omitzero"`
+	Progress     Progress `json:"progress"`
+	Reason       string   `json:"reason"`
+	RequestedBy  string   `json:"requested_by"`
 
 	// State `planned` is a dry run. `incomplete` has items that failed or need a person, and completes once they are put right
 	State RunState `json:"state"`

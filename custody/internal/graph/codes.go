@@ -61,7 +61,7 @@ var table = []row{
 	{
 		codes: codes(0, 190), refusal: true, kind: TokenInvalid, retry: RetryAfterFix,
 		meaning: "The access token has expired, was revoked or is malformed. The PIN is not affected.",
-		remedy:  replaceToken,
+		remedy:  replaceToken + " In an outage, `pinward register REF --with-token` takes a token of your own.",
 	},
 	{
 		codes: append(codes(3, 10, 131005), codeRange{200, 299, 0}), refusal: true, kind: PermissionMissing, retry: RetryAfterFix,

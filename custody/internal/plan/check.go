@@ -36,6 +36,14 @@ func WayBack(untried []string) string {
 		". Two wrong ones stop further tries. If none can be right: " + ManagerSteps
 }
 
+// ConnectCommand gives a number a connection, which takes a Meta id.
+func ConnectCommand(hasMetaID bool) string {
+	if hasMetaID {
+		return "pinward number edit REF --connection NAME"
+	}
+	return "pinward number edit REF --connection NAME --phone-number-id ID"
+}
+
 const appeal = "A business admin appeals in Meta's Business Support Home."
 
 // Stage is a step on a number's way to sending messages.
@@ -103,7 +111,8 @@ type Facts struct {
 	Budget   *Budget
 	Board    Board
 	// Untried is the result of [Standing.Untried].
-	Untried []string
+	Untried   []string
+	HasMetaID bool
 	// NoWABA says that the number is in custody, and its account is not known.
 	NoWABA bool
 	// Seen is nil when the number was not read: it has no connection, or else
@@ -122,7 +131,7 @@ func Diagnose(f Facts) Diagnosis {
 		d.add(StageAdd, Blocks, string(f.Unread.Kind), "Meta did not describe the number. "+f.Unread.Meaning, f.Unread.Remedy)
 	case f.Seen == nil:
 		d.add(StageAdd, Warns, "no_connection", "The number has no connection or is released, so nothing was asked of Meta.",
-			"Ask its provider, or have an admin run `pinward number edit REF --connection NAME`.")
+			"Ask its provider, or have an admin run `"+ConnectCommand(f.HasMetaID)+"`.")
 	default:
 		d.ownership(*f.Seen)
 		d.displayName(*f.Seen)
