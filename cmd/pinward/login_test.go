@@ -249,8 +249,9 @@ func TestExpiredLoginIsRefreshedOnce(t *testing.T) {
 func TestScriptsTokensOutrankALoginInOrder(t *testing.T) {
 	o := newOffice(t)
 	o.login(exitDone)
+	ci := o.ci // the handler below must not read o, which the test replaces
 	job := func(name, audience string) string {
-		return o.ci.Sign(testenv.Claims{"sub": name, "aud": audience, "repository_id": "7"})
+		return ci.Sign(testenv.Claims{"sub": name, "aud": audience, "repository_id": "7"})
 	}
 	var audience atomic.Value
 	actions := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
