@@ -683,6 +683,7 @@ paths:
       operationId: decide
       summary: Decide items, all or none, and begin to carry the decisions out
       parameters:
+        - {$ref: "#/components/parameters/IdempotencyKey"}
         - {$ref: "#/components/parameters/Prefer"}
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DecisionRequest"}}}}
       responses:

@@ -60,32 +60,47 @@ type DecisionRequest struct {
 // that is stuck after its transfer tries the rest again.
 func (s *Service) Decide(ctx context.Context, c Caller, id string, d DecisionRequest) (Review, error) {
 	decide := call{Caller: c, right: policies.RunReview, action: "review.decide", reason: d.Reason, breakGlass: d.BreakGlass}
-	return s.onReview(ctx, decide, id, func(tx *txn, r *review) error {
-		if err := cmp.Or(r.checkOpen(), tx.checkDecision(&d)); err != nil {
-			return err
+	return enter(ctx, s, decide, func(g *gate) (Review, error) {
+		r, err := g.review(id)
+		if err != nil {
+			return Review{}, err
 		}
-		items, err := tx.chosenItems(r, d)
+		g.target = r.ID
+		_, _, err = once(g, d, func() (string, error) {
+			return r.ID, g.commitReview(r.ID, func(tx *txn, r *review) error { return tx.decideAll(r, d) })
+		})
+		if err != nil {
+			return Review{}, err
+		}
+		return g.watchReview(r.ID, 0)
+	})
+}
+
+func (tx *txn) decideAll(r *review, d DecisionRequest) error {
+	if err := cmp.Or(r.checkOpen(), tx.checkDecision(&d)); err != nil {
+		return err
+	}
+	items, err := tx.chosenItems(r, d)
+	if err != nil {
+		return err
+	}
+	work := tx.newRun(kindDecision)
+	work.Reason, work.Terms.Review = cmp.Or(tx.reason, "access review "+r.Name), r.ID
+	var list []*chore
+	for _, item := range items {
+		more, err := tx.decide(item, d, work.ID)
 		if err != nil {
 			return err
 		}
-		work := tx.newRun(kindDecision)
-		work.Reason, work.Terms.Review = cmp.Or(d.Reason, "access review "+r.Name), r.ID
-		var list []*chore
-		for _, item := range items {
-			more, err := tx.decide(item, d, work.ID)
-			if err != nil {
-				return err
-			}
-			list = append(list, more...)
-		}
-		if len(list) == 0 {
-			return nil
-		}
-		if err := runs.Insert(tx.db, work); err != nil {
-			return err
-		}
-		return tx.enlist(work, list)
-	})
+		list = append(list, more...)
+	}
+	if err := tx.remember(r.ID); err != nil || len(list) == 0 {
+		return err
+	}
+	if err := runs.Insert(tx.db, work); err != nil {
+		return err
+	}
+	return tx.enlist(work, list)
 }
 
 func (v *view) checkDecision(d *DecisionRequest) (err error) {
@@ -106,6 +121,7 @@ func (v *view) checkDecision(d *DecisionRequest) (err error) {
 		d.To, err = parseHandle("to", d.To)
 		return cmp.Or(err, v.checkOwner("to", d.To))
 	}
+	d.People = slices.Clone(d.People) // the caller may send its own again
 	for i, handle := range d.People {
 		p, err := v.person(handle) // a misspelt handle would revoke nobody
 		if err != nil {
@@ -194,7 +210,7 @@ func (tx *txn) decide(item *reviewItem, d DecisionRequest, runID string) (list [
 	if err := tx.db.Exec(`UPDATE chores SET state = 'cancelled' WHERE run_id = $1 AND number_id = $2 AND state <> 'done'`, item.RunID, item.Number); err != nil {
 		return nil, err
 	}
-	item.Decision = &Decision{d.Choice, d.To, d.People, d.Reason, d.BreakGlass, tx.Handle, tx.now, []int64{tx.tree.Size() + 1}}
+	item.Decision = &Decision{d.Choice, d.To, d.People, tx.reason, d.BreakGlass, tx.Handle, tx.now, []int64{tx.tree.Size() + 1}}
 	if item.RunID = ""; len(list) > 0 {
 		item.RunID = runID
 	}

@@ -96,6 +96,22 @@ func TestDecisionsAreCarriedOutBeforeAReviewCloses(t *testing.T) {
 	})
 }
 
+func TestADecisionRepeatedWithItsKeyIsCarriedOutOnce(t *testing.T) {
+	onBoth(t, func(h *harness) {
+		n, c := h.sound(EnrolRequest{}), asReviewer.withKey("decide")
+		r, d := h.reviewed(inspecting), choose(chooseRotate, n)
+		h.allAtOnce(4, func(int) error { return errOf(h.s.Decide(h.ctx, c, r.ID, d)) })
+		h.carriedOut(r, n, "pin.rotate succeeded")
+		rotated := h.metaHolds(n).PIN
+
+		equal(h, "done at a late repeat", must(h.s.Decide(h.ctx, c, r.ID, d))(h).Tally.Done, 1)
+		h.settle()
+		equal(h, "Meta's PIN", h.metaHolds(n).PIN, rotated)
+		h.refused(codeKeyReused, errOf(h.s.Decide(h.ctx, c, r.ID, choose(chooseKeep, n))))
+		h.refused(codeKeyReused, errOf(h.s.Decide(h.ctx, c, h.reviewed(inspecting).ID, d)))
+	})
+}
+
 func TestAStuckReassignmentIsRetriedByDecidingItAgain(t *testing.T) {
 	onBoth(t, func(h *harness) {
 		n, other := h.sound(EnrolRequest{}), h.sound(EnrolRequest{})

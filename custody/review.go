@@ -259,21 +259,25 @@ func (s *Service) Reviews(ctx context.Context, c Caller, state ReviewState, p Pa
 	})
 }
 
-// onReview runs fn on a review, in the gate's transaction.
+// onReview runs fn on a review, and returns what has become of it.
 func (s *Service) onReview(ctx context.Context, c call, id string, fn func(*txn, *review) error) (Review, error) {
 	return enter(ctx, s, c, func(g *gate) (Review, error) {
-		err := g.commit(func(tx *txn) error {
-			r, err := tx.review(id)
-			if err != nil {
-				return err
-			}
-			tx.target = r.ID
-			return fn(tx, r)
-		})
-		if err != nil {
+		if err := g.commitReview(id, fn); err != nil {
 			return Review{}, err
 		}
 		return g.watchReview(id, 0)
+	})
+}
+
+// commitReview is commit for a call that concerns a review.
+func (g *gate) commitReview(id string, fn func(*txn, *review) error) error {
+	return g.commit(func(tx *txn) error {
+		r, err := tx.review(id)
+		if err != nil {
+			return err
+		}
+		tx.target = r.ID
+		return fn(tx, r)
 	})
 }
 

@@ -30,11 +30,7 @@ type longWork[T any] struct {
 // start sends a request that is safe to repeat with the same key, and sees the
 // work through, unless --no-wait was given.
 func (k longWork[T]) start(w *waiter, send func(key string) (response, error)) error {
-	return k.seeThrough(w, insist[T](w, "look before you ask again", send))
-}
-
-// seeThrough is start for a request that has been sent.
-func (k longWork[T]) seeThrough(w *waiter, r reply[T]) error {
+	r := insist[T](w, "look before you ask again", send)
 	if _, running := k.progress(r.value); r.err == nil && running {
 		if w.noWait {
 			return k.show(w.session, r)

@@ -24,8 +24,9 @@ func (a *app) reviewDecide() *cobra.Command {
 				return err
 			}
 		}
-		// A decision has no idempotency key, so it is sent once: a repeat could rotate again.
-		return reviews.seeThrough(w.begin(s), read[client.Review](s.api.DecideWithResponse(s.ctx, s.args[0], nil, body)))
+		return reviews.start(w.begin(s), func(key string) (response, error) {
+			return s.api.DecideWithResponse(s.ctx, s.args[0], &client.DecideParams{IdempotencyKey: key}, body)
+		})
 	})
 	cmd.Long = cmd.Short + `.
 

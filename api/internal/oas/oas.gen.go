@@ -1655,6 +1655,9 @@ type GetReviewParams struct {
 
 // DecideParams defines parameters for Decide.
 type DecideParams struct {
+	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty"`
+
 	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
 	Prefer Prefer `json:"Prefer,omitempty"`
 }
@@ -4466,6 +4469,25 @@ func (siw *ServerInterfaceWrapper) Decide(c *gin.Context) {
 	var params DecideParams
 
 	headers := c.Request.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandler(c, fmt.Errorf("Expected one value for Idempotency-Key, got %d", n), http.StatusBadRequest)
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter Idempotency-Key: %w", err), http.StatusBadRequest)
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
 
 	// ------------- Optional header parameter "Prefer" -------------
 	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {

@@ -2510,6 +2510,9 @@ type GetReviewParams struct {
 
 // DecideParams defines parameters for Decide.
 type DecideParams struct {
+	// IdempotencyKey For 24 hours, the same caller, key and request get what the first request created. Another request under that key is refused.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+
 	// Prefer `wait=N` holds the reply until the work stops running, for up to N seconds (at most 120)
 	Prefer Prefer `json:"Prefer,omitempty,omitzero"`
 }
@@ -9052,12 +9055,21 @@ func NewDecideRequestWithBody(server string, id ID, params *DecideParams, conten
 
 		var headerParam0 string
 
-		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Prefer", params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 		if err != nil {
 			return nil, err
 		}
 
-		req.Header.Set("Prefer", headerParam0)
+		req.Header.Set("Idempotency-Key", headerParam0)
+
+		var headerParam1 string
+
+		headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Prefer", params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return nil, err
+		}
+
+		req.Header.Set("Prefer", headerParam1)
 
 	}
 
