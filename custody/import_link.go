@@ -25,6 +25,9 @@ func (im *importer) complete() (bool, error) {
 	if n.PhoneNumberID == "" || connection != n.Connection {
 		waba = cmp.Or(offered.WABAID, waba)
 	}
+	if offered.Connection != "" && offered.Connection != connection {
+		im.note("Its connection stays " + connection + "; `pinward number edit` changes that.")
+	}
 	if offered.WABAID != "" && offered.WABAID != waba {
 		im.note("Its account stays " + waba + "; `pinward number edit` changes that.")
 	}

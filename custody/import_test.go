@@ -105,6 +105,8 @@ func TestImportCompletesNumbersInCustody(t *testing.T) {
 			h.importsOne(row, rowUnchanged)
 			h.importsOne(inAccount(row, sandbox.DefaultWABA), rowLinked)
 			h.says(h.importsOne(inAccount(row, otherWABA), rowUnchanged).Note, "account stays "+sandbox.DefaultWABA)
+			row.Connection = "mistyped"
+			h.says(h.importsOne(row, rowUnchanged).Note, "connection stays "+h.show(n).Connection)
 			h.ended(h.rotate(n), opSucceeded, "confirmed")
 		})
 		h.scenario("only with the safeguards of an edit", func() {
