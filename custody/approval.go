@@ -71,7 +71,7 @@ func (v *view) approval(id string) (a *Approval, err error) {
 func (s *Service) RequestApproval(ctx context.Context, c Caller, ref, reason string) (Approval, error) {
 	request := call{Caller: c, right: policies.Reveal, action: "approval.request", about: byRef(ref), reason: reason}
 	return enter(ctx, s, request, func(g *gate) (Approval, error) {
-		id, _, err := once(g, reason, func() (id string, err error) {
+		id, _, err := once(g, g.reason, func() (id string, err error) {
 			err = g.commit(func(tx *txn) (err error) {
 				if id, err = tx.requestApproval(tx.number); err != nil {
 					return err

@@ -51,6 +51,7 @@ type gate struct {
 // enter is the one way into the service. It asks the policy, runs body, and
 // records a refusal or a failure, wherever it arose.
 func enter[T any](ctx context.Context, s *Service, c call, body func(*gate) (T, error)) (T, error) {
+	c.reason = maskNamedPINs(c.reason)
 	g := &gate{ctx: ctx, edits: s.edits.Load(), view: view{call: &c, s: s, db: s.db.Reader(ctx), now: s.now()}}
 	var result T
 	// A database that is not the one signed for may have forgotten a leaver or

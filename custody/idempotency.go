@@ -1,10 +1,13 @@
 package custody
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/pinward/pinward/custody/internal/database"
 )
@@ -25,8 +28,9 @@ var idempotencyKeys = database.NewTable[idempotencyKey]("idempotency_keys", "act
 // request already. Either way it returns the id that create's transaction
 // gave to remember.
 //
-// Secrets marshal as a mask, so the fingerprint says nothing about them. A
-// caller whose request holds one compares it itself on a replay.
+// Secrets marshal as a mask, and the reason counts as the gate has masked it,
+// so the fingerprint says nothing about a PIN. A caller whose request holds a
+// secret compares it itself on a replay.
 func once[R any](g *gate, request R, create func() (string, error)) (id string, replayed bool, err error) {
 	if g.IdempotencyKey == "" {
 		id, err = create()
@@ -38,6 +42,9 @@ func once[R any](g *gate, request R, create func() (string, error)) (id string, 
 	body, err := json.Marshal(request)
 	if err != nil {
 		return "", false, err
+	}
+	if typed := gjson.GetBytes(body, "reason"); typed.Exists() && typed.Str != g.reason {
+		body = bytes.Replace(body, []byte(typed.Raw), []byte(g.reason), 1)
 	}
 	scope := g.action + " " + string(g.right) + " " + g.target
 	if g.number != nil {

@@ -18,16 +18,28 @@ func mask(text string, pin PIN) string {
 	return strings.ReplaceAll(text, pin.Expose(), redacted.Mask)
 }
 
-var digitRun = regexp.MustCompile(`[0-9]+`)
+var (
+	digitRun = regexp.MustCompile(`[0-9]+`)
+	namedPIN = regexp.MustCompile(`(?i)\bpin\W*(?:(?:is|was|now|to|as)\W+)*[0-9]+`)
+)
 
 // maskDigits keeps whatever is shaped like a PIN out of a reason. Masking only
 // true PINs would tell a reader of the log which of their guesses was right.
-func maskDigits(reason string) string {
-	masked := digitRun.ReplaceAllStringFunc(reason, func(digits string) string {
+func maskDigits(reason string) string { return maskWithin(digitRun, reason) }
+
+// maskNamedPINs masks only digits that a reason itself calls a PIN, as in
+// "the PIN was 042917", and so keeps a six-digit ticket.
+func maskNamedPINs(reason string) string { return maskWithin(namedPIN, reason) }
+
+// maskWithin masks six digits in each match of where. A reason that was short
+// enough stays so.
+func maskWithin(where *regexp.Regexp, reason string) string {
+	masked := where.ReplaceAllStringFunc(reason, func(match string) string {
+		digits := digitRun.FindString(match)
 		if len(digits) != 6 || isMetaCode(digits) {
-			return digits
+			return match
 		}
-		return redacted.Mask
+		return strings.TrimSuffix(match, digits) + redacted.Mask
 	})
 	if utf8.RuneCountInString(reason) <= maxReason && utf8.RuneCountInString(masked) > maxReason {
 		return string([]rune(masked)[:maxReason])

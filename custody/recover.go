@@ -61,7 +61,7 @@ func Recover(ctx context.Context, config Config, r RecoverRequest) (Recovered, e
 	if err != nil {
 		return Recovered{}, problemOf(err)
 	}
-	found, marker := d.recovered(), secrets.Recovery{Number: d.id, By: by, Reason: r.Reason, At: config.now().UTC()}
+	found, marker := d.recovered(), secrets.Recovery{Number: d.id, By: by, Reason: maskNamedPINs(r.Reason), At: config.now().UTC()}
 	for version, pin := range d.pins {
 		marker.Reason = mask(marker.Reason, pin.PIN)
 		if version == found.Version || slices.ContainsFunc(found.Candidates, func(c Candidate) bool { return c.Version == version }) {

@@ -147,7 +147,7 @@ func (r *restorer) log(outcome audit.Outcome, detail string) error {
 				return err
 			}
 		}
-		return tx.log(nil, audit.Entry{Action: "database.restore", Outcome: outcome, OnBehalfOf: r.request.By, Reason: r.request.Reason, Detail: detail})
+		return tx.log(nil, audit.Entry{Action: "database.restore", Outcome: outcome, OnBehalfOf: r.request.By, Reason: maskNamedPINs(r.request.Reason), Detail: detail})
 	})
 }
 

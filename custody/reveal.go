@@ -49,7 +49,7 @@ func (s *Service) Reveal(ctx context.Context, c Caller, ref string, r RevealRequ
 		}
 		// A rotation may move on while the store is read.
 		for range 5 {
-			if revealed, err = g.reveal(r.Reason); !is(err, codeChanged) {
+			if revealed, err = g.reveal(maskNamedPINs(r.Reason)); !is(err, codeChanged) {
 				break
 			}
 		}
@@ -57,8 +57,8 @@ func (s *Service) Reveal(ctx context.Context, c Caller, ref string, r RevealRequ
 	})
 }
 
-// reveal logs reason with only the PINs that it shows masked, which keeps a
-// six-digit ticket readable.
+// reveal logs reason with the PINs that it shows masked, and not all digits,
+// which keeps a six-digit ticket readable.
 func (g *gate) reveal(reason string) (Revealed, error) {
 	held := g.number.Standing.Held()
 	if len(held) == 0 {
