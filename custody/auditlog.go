@@ -30,8 +30,8 @@ type entryRow struct {
 
 var entryRows = database.NewTable[entryRow]("audit_entries", "seq")
 
-func scanTree(db database.Session, query string) (tree audit.Tree, err error) {
-	stored, err := database.Value[[]byte](db, query)
+func storedTree(db database.Session) (tree audit.Tree, err error) {
+	stored, err := database.Value[[]byte](db, `SELECT tree FROM audit_head`)
 	if err != nil {
 		return tree, err
 	}

@@ -47,11 +47,8 @@ type RestoredBackup struct {
 func RestoreBackup(ctx context.Context, config Config, file string, r RestoreRequest) (RestoredBackup, error) {
 	var done RestoredBackup
 	_, badName := parseHandle("by", r.By)
-	if err := cmp.Or(config.requireEmbeddedSetUp(), config.complete(), badName, checkText("reason", r.Reason, maxReason)); err != nil {
+	if err := cmp.Or(config.requireEmbeddedSetUp(), config.complete(), badName, checkText("reason", r.Reason, maxReason), requireReason(r.Reason)); err != nil {
 		return done, err
-	}
-	if strings.TrimSpace(r.Reason) == "" {
-		return done, invalid("reason", "is required")
 	}
 	olderStore, err := done.putBack(ctx, config, file, r.Rebuild)
 	if err != nil {

@@ -23,16 +23,13 @@ func (s *Service) checkpoint(ctx context.Context) (secrets.CheckpointRecord, err
 	if err != nil && !errors.Is(err, secrets.ErrNotFound) {
 		return last, err
 	}
-	head, err := s.extend(s.db.Reader(ctx), last)
-	if errors.Is(err, database.ErrFailed) {
+	head, fault, err := s.checkLog(s.db.Reader(ctx), last)
+	if err != nil {
 		return last, err
 	}
-	if err != nil {
-		fault := logDiverged(err)
-		s.logFault.Store(fault)
+	if s.logFault.Store(fault); fault != nil {
 		return last, fault
 	}
-	s.logFault.Store(nil)
 	if head.Size == last.Size && last.Signed != "" {
 		return last, nil
 	}
@@ -47,10 +44,20 @@ func (s *Service) checkDatabase(ctx context.Context) error {
 	if err != nil && !lostRecord(err) {
 		return err
 	}
-	if _, err = s.extend(s.db.Reader(ctx), last); err == nil || errors.Is(err, database.ErrFailed) {
-		return err
+	_, fault, err := s.checkLog(s.db.Reader(ctx), last)
+	if fault != nil {
+		return fault
 	}
-	return logDiverged(err)
+	return err
+}
+
+// checkLog is extend, and tells a log that has diverged from one that could
+// not be read.
+func (s *Service) checkLog(db database.Session, last secrets.CheckpointRecord) (head audit.Checkpoint, fault *Problem, err error) {
+	if head, err = s.extend(db, last); err == nil || errors.Is(err, database.ErrFailed) {
+		return head, nil, err
+	}
+	return head, logDiverged(err), nil
 }
 
 var errNotPostgres = errors.New("it is SQLite, and the servers use PostgreSQL")
@@ -76,7 +83,7 @@ func (s *Service) extend(db database.Session, last secrets.CheckpointRecord) (au
 	if s.config.isStray(last) {
 		return audit.Checkpoint{}, errNotPostgres
 	}
-	tree, err := scanTree(db, `SELECT tree FROM audit_head`)
+	tree, err := storedTree(db)
 	if err != nil {
 		return audit.Checkpoint{}, err
 	}

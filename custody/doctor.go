@@ -151,10 +151,9 @@ func (d *diagnosis) compare(db database.Session) error {
 		d.add(wrongStore())
 		return nil
 	}
-	_, err = (&Service{config: d.config, identity: d.identity}).extend(db, d.checkpoint)
-	if err == nil || errors.Is(err, database.ErrFailed) {
-		return err
+	_, fault, err := (&Service{config: d.config, identity: d.identity}).checkLog(db, d.checkpoint)
+	if fault != nil {
+		d.add(fault)
 	}
-	d.add(logDiverged(err))
-	return nil
+	return err
 }

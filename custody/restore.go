@@ -81,7 +81,7 @@ func (r *restorer) run() (Restored, error) {
 	if err != nil && !errors.Is(err, secrets.ErrNotFound) {
 		return Restored{}, err
 	}
-	tree, err := scanTree(r.s.db.Reader(r.ctx), `SELECT tree FROM audit_head`)
+	tree, err := storedTree(r.s.db.Reader(r.ctx))
 	if err != nil {
 		return Restored{}, err
 	}

@@ -180,7 +180,7 @@ func (a *assessor) readPINs(b *batchOf, counts map[string]*int) error {
 }
 
 func (a *assessor) writeItems(b *batchOf) error {
-	head, err := scanTree(a.db, `SELECT tree FROM audit_head`)
+	head, err := storedTree(a.db)
 	if err != nil {
 		return err
 	}
